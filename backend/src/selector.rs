@@ -1,0 +1,347 @@
+//! The part of instruction selection that is the same on every target.
+//!
+//! Nodes are visited last to first. A floating node is selected only if some instruction has asked for its value, so one
+//! that was folded into all its users, as an address or an immediate, costs nothing.
+
+use crate::{Access, Block, Constant, Constraint, Frame, Instruction, Lir, Operand, Origin, Register, Stop, Value};
+use sargasso_ir::analysis::{BlockId, Schedule};
+use sargasso_ir::nodes::*;
+use sargasso_ir::{Bailout, Graph, Location, NodeId, NodeMap, Role, ValueClass};
+
+#[derive(Clone, Copy, Default)]
+struct NodeInfo {
+    /// Its value; for a frame state, its frame's index plus one.
+    value: Value,
+    /// The number of writes and safepoints before it in the whole order. Blocks count as one too.
+    epoch: u32,
+}
+
+/// The selected operations, one for each instruction of a [`Lir`], and the memory that selection reuses.
+pub struct Selection<Op> {
+    /// The operations.
+    pub operations: Vec<Op>,
+    nodes: NodeMap<NodeInfo>,
+    /// Each block's index in the layout.
+    places: Vec<u32>,
+}
+
+impl<Op> Default for Selection<Op> {
+    fn default() -> Self {
+        Self { operations: Vec::new(), nodes: NodeMap::default(), places: Vec::new() }
+    }
+}
+
+/// Builds LIR for a target. An instruction is its operands, pushed in the order in which the target will read their
+/// locations, and then [`Selector::emit`].
+pub struct Selector<'a, 'w, Op> {
+    /// The graph.
+    pub g: &'a Graph<'w>,
+    /// The LIR so far.
+    pub lir: &'a mut Lir,
+    /// The instruction that is being put together.
+    pub pending: Instruction,
+    schedule: &'a Schedule,
+    selection: &'a mut Selection<Op>,
+    thread: Option<Register>,
+    /// The node being selected.
+    current: NodeId,
+    failure: Option<Bailout>,
+}
+
+impl<'a, 'w, Op> Selector<'a, 'w, Op> {
+    /// Starts afresh. `thread` is the register that holds the [`ThreadPointer`].
+    pub fn new(
+        g: &'a Graph<'w>,
+        schedule: &'a Schedule,
+        lir: &'a mut Lir,
+        selection: &'a mut Selection<Op>,
+        thread: Option<Register>,
+    ) -> Self {
+        lir.clear();
+        selection.operations.clear();
+        selection.nodes.reset(g, NodeInfo::default());
+        Self {
+            g,
+            lir,
+            pending: Instruction::default(),
+            schedule,
+            selection,
+            thread,
+            current: NodeId::NONE,
+            failure: None,
+        }
+    }
+
+    /// Calls `select` for every node that needs code, except for the phis and the ends, which become `jump`.
+    ///
+    /// # Errors
+    /// What was passed to [`Selector::fail`].
+    pub fn run(mut self, jump: Op, mut select: impl FnMut(&mut Self, NodeId)) -> Result<(), Bailout>
+    where
+        Op: Copy,
+    {
+        self.lay_out_blocks();
+        for (place, &block) in self.schedule.layout.iter().enumerate().rev() {
+            let end = self.lir.instructions.len() as u32;
+            for &id in self.schedule.nodes(block).iter().rev() {
+                let first = self.lir.instructions.len();
+                self.current = id;
+                match self.g.role(id) {
+                    Role::End => self.jump(id, block, jump),
+                    Role::Merge => {}
+                    Role::Floating | Role::Pinned
+                        if !self.is_demanded(id) || self.g.is::<Phi>(id) || self.g.is::<FrameState>(id) => {}
+                    _ => select(&mut self, id),
+                }
+                self.lir.instructions[first..].reverse();
+                self.selection.operations[first..].reverse();
+            }
+            self.lir.blocks[place].instructions = self.lir.instructions.len() as u32..end;
+        }
+        self.lir.instructions.reverse();
+        self.selection.operations.reverse();
+        let count = self.lir.instructions.len() as u32;
+        for Block { instructions, .. } in &mut self.lir.blocks {
+            *instructions = count - instructions.start..count - instructions.end;
+        }
+        self.failure.map_or(Ok(()), Err)
+    }
+
+    fn lay_out_blocks(&mut self) {
+        let Schedule { cfg, layout, cold_blocks, .. } = self.schedule;
+        self.selection.places.resize(layout.len(), 0);
+        layout.iter().zip(0..).for_each(|(block, place)| self.selection.places[block.index()] = place);
+        let mut epoch = 0;
+        for (place, &block) in layout.iter().enumerate() {
+            let [predecessors, successors] = [cfg.predecessors(block), cfg.successors(block)].map(|blocks| {
+                let start = self.lir.edges.len() as u32;
+                self.lir.edges.extend(blocks.iter().map(|block| self.selection.places[block.index()]));
+                start..self.lir.edges.len() as u32
+            });
+            let first_parameter = self.lir.parameters.len() as u32;
+            for phi in self.phis(block) {
+                let value = self.value(phi);
+                self.lir.parameters.push(value);
+            }
+            self.lir.blocks.push(Block {
+                parameters: first_parameter..self.lir.parameters.len() as u32,
+                predecessors,
+                successors,
+                frequency: cfg[block].frequency as f32,
+                is_cold: place + cold_blocks >= layout.len(),
+                ..Block::default()
+            });
+            self.number_epochs(block, &mut epoch);
+        }
+        self.find_loop_ranges();
+    }
+
+    fn number_epochs(&mut self, block: BlockId, epoch: &mut u32) {
+        let g = self.g;
+        *epoch += 1;
+        for &id in self.schedule.nodes(block) {
+            self.selection.nodes[id].epoch = *epoch;
+            let only_reads =
+                || g.is::<Guard>(id) || g.get::<Read>(id).is_some_and(|read| read.access.order == Order::Plain);
+            *epoch += u32::from(g.role(id) == Role::Fixed && !only_reads() && !g.is::<Anchor>(id));
+        }
+    }
+
+    /// Finds the run of blocks that each loop has from its header on.
+    fn find_loop_ranges(&mut self) {
+        let Schedule { cfg, layout, .. } = self.schedule;
+        let mut open: Vec<(_, usize)> = Vec::new();
+        for place in 0..=layout.len() {
+            let is_inside =
+                |id| layout.get(place).is_some_and(|&block| cfg.loops_around(block).any(|around| around == id));
+            while let Some((_, header)) = open.pop_if(|(id, _)| !is_inside(*id)) {
+                for block in &mut self.lir.blocks[header..place] {
+                    block.loop_blocks.get_or_insert(header as u32..place as u32);
+                }
+            }
+            open.extend(layout.get(place).and_then(|&block| cfg.loop_headed_by(block)).map(|id| (id, place)));
+        }
+    }
+
+    fn phis(&self, block: BlockId) -> impl Iterator<Item = NodeId> + use<'a, 'w, Op> {
+        let g = self.g;
+        self.schedule.nodes(block)[1..]
+            .iter()
+            .copied()
+            .take_while(move |&id| g.role(id) == Role::Pinned)
+            .filter(move |&id| g.is::<Phi>(id))
+    }
+
+    fn jump(&mut self, end: NodeId, block: BlockId, jump: Op) {
+        let index = self.g.merge_of(end).1;
+        for phi in self.phis(self.schedule.cfg.successors(block)[0]) {
+            self.input(self.g.inputs(phi)[1 + index], Access::Use, Constraint::Edge);
+        }
+        self.emit(jump);
+    }
+
+    /// Gives up on the compilation when selection ends.
+    pub fn fail(&mut self, reason: impl Into<std::borrow::Cow<'static, str>>) {
+        self.failure.get_or_insert(Bailout::new(reason));
+    }
+
+    /// Whether an instruction reads the node's value. That is settled by the time that the node is selected.
+    #[inline]
+    pub fn is_demanded(&self, id: NodeId) -> bool {
+        self.selection.nodes[id].value != Value::NONE
+    }
+
+    /// The class of the node's value.
+    #[inline]
+    pub fn class(&self, id: NodeId) -> ValueClass {
+        match self.g.stamp(id).class() {
+            Some(ValueClass::I64) if self.points_into_object(id) => ValueClass::Derived,
+            class => class.unwrap_or(ValueClass::I64),
+        }
+    }
+
+    fn points_into_object(&self, id: NodeId) -> bool {
+        let base = self.g.get::<AddressBits>(id).map(|bits| self.g.inputs(bits.address)[0]);
+        base.is_some_and(|base| self.g.stamp(base).class() == Some(ValueClass::Reference))
+    }
+
+    /// The node's value, which the node must then define.
+    #[inline]
+    pub fn value(&mut self, id: NodeId) -> Value {
+        let id = self.g.unwrap_pis(id);
+        if !self.is_demanded(id) {
+            let origin = if self.g.role(id) == Role::Constant { self.origin_of_constant(id) } else { Origin::Computed };
+            self.selection.nodes[id].value = self.lir.add_value(self.class(id), origin);
+        }
+        self.selection.nodes[id].value
+    }
+
+    fn origin_of_constant(&mut self, id: NodeId) -> Origin {
+        let g = self.g;
+        Origin::Constant(if g.is::<IntConstant>(id) {
+            Constant::Bits(g.int_stamp(id).known_ones())
+        } else if let Some(FloatConstant { encoding, .. }) = g.get(id) {
+            Constant::Bits(encoding)
+        } else if let Some(ObjectConstant { object }) = g.get(id) {
+            Constant::Object(object)
+        } else if let Some(StackSlot { size, .. }) = g.get(id) {
+            let offset = self.lir.slots_size;
+            self.lir.slots_size += size.next_multiple_of(8);
+            Constant::FrameAddress(offset)
+        } else if let Some(thread) = self.thread.filter(|_| g.is::<ThreadPointer>(id)) {
+            return Origin::Pinned(thread);
+        } else {
+            if !g.is::<Null>(id) {
+                self.fail(format!("the target cannot make a {:?}", g.kind(id)));
+            }
+            Constant::Bits(0)
+        })
+    }
+
+    /// Whether the node's work can move into the instruction of the node being selected, its only user.
+    #[inline]
+    pub fn is_used_here_only(&self, id: NodeId) -> bool {
+        self.g.use_count(id) == 1 && self.schedule.block_of(id) == self.schedule.block_of(self.current)
+    }
+
+    /// The address and type of a load that can move into the instruction of the node being selected, its only user.
+    #[inline]
+    pub fn fusable_load(&self, id: NodeId) -> Option<(NodeId, MemoryType)> {
+        if let Some(read) = self.g.get::<FloatingRead>(id) {
+            return self.is_used_here_only(id).then_some((read.address, read.memory_type));
+        }
+        let Read { address, state: None, access, .. } = self.g.get(id)? else { return None };
+        let undisturbed = self.selection.nodes[id].epoch == self.selection.nodes[self.current].epoch;
+        (access.order == Order::Plain && self.g.use_count(id) == 1 && undisturbed)
+            .then_some((address, access.memory_type))
+    }
+
+    /// Whether a fixed read must be made even if nothing needs its value.
+    pub fn must_read(&self, id: NodeId) -> bool {
+        self.is_demanded(id) || self.g.state_of(id).is_some() || self.g.effects(id).kills != Location::None
+    }
+
+    /// Adds an operand to the pending instruction.
+    #[inline]
+    pub fn operand(&mut self, value: Value, access: Access, constraint: Constraint) {
+        self.lir.operands.push(Operand { value, access, constraint });
+    }
+
+    /// Adds an operand that reads a node.
+    #[inline]
+    pub fn input(&mut self, id: NodeId, access: Access, constraint: Constraint) {
+        let value = self.value(id);
+        self.operand(value, access, constraint);
+    }
+
+    /// Adds an operand that reads a node from a register, before any result is written.
+    #[inline]
+    pub fn read(&mut self, id: NodeId) {
+        self.input(id, Access::Use, Constraint::Register);
+    }
+
+    /// Adds an operand that defines a node in some register. It prefers that of the instruction's first operand.
+    #[inline]
+    pub fn define(&mut self, id: NodeId) {
+        self.input(id, Access::Def, Constraint::Register);
+    }
+
+    /// Adds a scratch register.
+    pub fn temp(&mut self, class: ValueClass) {
+        let value = self.lir.add_value(class, Origin::Computed);
+        self.operand(value, Access::Temp, Constraint::Register);
+    }
+
+    /// Makes room for an outgoing argument that ends at this offset.
+    pub fn reserve_outgoing(&mut self, end: u32) {
+        self.lir.outgoing_size = self.lir.outgoing_size.max(end.next_multiple_of(8));
+    }
+
+    /// Lets the host stop at the pending instruction and see `state`.
+    pub fn stop(&mut self, stop: Stop, state: Option<NodeId>) {
+        (self.pending.stop, self.pending.state) = (stop, state.map(|state| self.frame(state)));
+    }
+
+    /// The index of a state's innermost frame. Outer frames are shared.
+    fn frame(&mut self, state: NodeId) -> u32 {
+        let g = self.g;
+        let first_new = self.lir.frames.len();
+        for id in g.frames(state) {
+            let known = self.is_demanded(id);
+            if !known {
+                self.selection.nodes[id].value = Value(self.lir.frames.len() as u32 + 1);
+            }
+            if let Some(inner) = self.lir.frames[first_new..].last_mut() {
+                inner.outer = Some(self.selection.nodes[id].value.0 - 1);
+            }
+            if known {
+                break;
+            }
+            self.push_frame(g.node(id));
+        }
+        self.selection.nodes[state].value.0 - 1
+    }
+
+    fn push_frame(&mut self, FrameState { values, function, offset, resume, locals, stack, .. }: FrameState) {
+        let (g, start) = (self.g, self.lir.frame_values.len() as u32);
+        for &id in g.items(values) {
+            // A host can widen a reference itself when it deoptimizes.
+            let narrow = g.get::<Decompress>(id).filter(|_| g.users(id).all(|user| g.is::<FrameState>(user)));
+            let value = id.present().map_or(Value::NONE, |id| self.value(narrow.map_or(id, |narrow| narrow.value)));
+            self.lir.frame_values.push(value);
+        }
+        let values = start..self.lir.frame_values.len() as u32;
+        self.lir.frames.push(Frame { outer: None, values, function, offset, resume, locals, stack: stack.into() });
+    }
+
+    /// Finishes the pending instruction.
+    #[inline]
+    pub fn emit(&mut self, operation: Op) {
+        let end = self.lir.operands.len() as u32;
+        let next = Instruction { operands: end..end, ..Instruction::default() };
+        let mut instruction = std::mem::replace(&mut self.pending, next);
+        instruction.operands.end = end;
+        self.lir.instructions.push(instruction);
+        self.selection.operations.push(operation);
+    }
+}

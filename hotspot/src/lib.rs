@@ -1,0 +1,25 @@
+//! HotSpot as a host: what it takes to compile a method for JDK 25 and hand it over.
+//!
+//! Nothing here touches a JVM. Every answer comes through [`Vm`], so a compilation can be recorded and run again
+//! without one.
+
+mod config;
+mod dump;
+mod install;
+mod intrinsics;
+mod jit;
+mod lowering;
+mod metadata;
+mod options;
+mod recording;
+mod runtime;
+mod shapes;
+mod statistics;
+mod stubs;
+mod vm;
+
+pub use config::{Unsupported, VmConfiguration};
+pub use jit::{Jit, Outcome, Task};
+pub use options::{MethodFilter, Options};
+pub use recording::{Recorder, Replay};
+pub use vm::{Address, Answer, Installation, Question, Vm};

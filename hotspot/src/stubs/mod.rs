@@ -1,0 +1,112 @@
+//! The slow paths that all compiled methods share. They are installed once, before the first method.
+//!
+//! Most are graphs, which this compiler compiles with a convention that keeps every register. So a call of one costs the
+//! hot path around it nothing.
+
+mod bodies;
+mod trampolines;
+
+use crate::config::Config;
+use crate::install;
+use crate::shapes::StubShapes;
+use crate::{Address, Vm};
+use sargasso_backend_x64::Backend;
+use sargasso_compiler::{CompileError, Compiler, Request};
+use sargasso_ir::runtime::BareRuntime;
+use std::rc::Rc;
+
+macro_rules! stubs {
+    ($($(#[$doc:meta])* $name:ident: $sort:ident,)*) => {
+        /// A stub. One that calls another comes after it.
+        #[derive(Clone, Copy, PartialEq, Eq, Debug)]
+        pub enum Stub {
+            $($(#[$doc])* $name,)*
+        }
+
+        const STUBS: &[(Stub, Sort)] = &[$((Stub::$name, Sort::$sort)),*];
+    };
+}
+
+stubs! {
+    /// Deoptimizes its caller, for the reason and the speculation that follow the call.
+    Trap: Assembled,
+    /// Goes to the handler of the exception in `rax` at the return address in `rdx`.
+    FindHandler: Assembled,
+    /// Throws the exception in `rax` to the return address on top of the stack.
+    Unwind: Assembled,
+    MarkQueueFull: Leaf,
+    CardQueueFull: Leaf,
+    /// Logs an object for G1's marking.
+    KeepAlive: Leaf,
+    /// Logs what a cell holds for G1's marking.
+    BeforeStore: Leaf,
+    /// Logs a cell's card if it now refers to another of G1's regions.
+    AfterStore: Leaf,
+    IsSecondarySubtype: Leaf,
+    /// Compares a cell with an object, and so never holds what a weak reference refers to.
+    Refers: Leaf,
+    MonitorExit: Vm,
+    MonitorEnter: Vm,
+    TryMonitorEnter: Leaf,
+    TryMonitorExit: Leaf,
+    IdentityHash: Fallible,
+    RegisterFinalizer: Fallible,
+    NewInstance: Allocating,
+    NewArray: Allocating,
+    NewMultiArray: Allocating,
+    NewNullPointer: Vm,
+    NewOutOfBounds: Vm,
+    NewClassCast: Vm,
+    NewArrayStore: Vm,
+    NewDivisionByZero: Vm,
+    NewNegativeSize: Vm,
+}
+
+/// What a stub's frame and its exits must be like.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Sort {
+    /// It is written in assembly.
+    Assembled,
+    /// The VM never looks at its frame.
+    Leaf,
+    /// It calls the VM as the thread's last Java frame.
+    Vm,
+    /// The same, and its caller deoptimizes if the VM has thrown.
+    Fallible,
+    /// The same, and also if it has no result.
+    Allocating,
+}
+
+/// The addresses of the installed stubs.
+#[derive(Default)]
+pub struct Stubs(Vec<Address>);
+
+impl Stubs {
+    pub fn install(config: &Config, vm: &dyn Vm) -> Result<Self, CompileError> {
+        let (mut stubs, mut compiler, mut backend) = (Self::default(), Compiler::default(), Backend::default());
+        for &(stub, sort) in STUBS {
+            let assembled;
+            let code = if sort == Sort::Assembled {
+                assembled = trampolines::assemble(config, stub);
+                &assembled
+            } else {
+                let mut shapes = StubShapes { config, stubs: &stubs, sort };
+                let target = &mut backend.target(config.flags.features, &mut shapes);
+                compiler.compile(
+                    Request { runtime: Rc::new(BareRuntime), target, observer: &mut (), checks_allocation: true },
+                    |b| {
+                        bodies::build(config, b, stub);
+                        Ok(())
+                    },
+                )?
+            };
+            let address = install::stub(config, vm, &format!("Sargasso {stub:?}"), code)?;
+            stubs.0.push(address);
+        }
+        Ok(stubs)
+    }
+
+    pub fn address(&self, stub: u32) -> Address {
+        self.0[stub as usize]
+    }
+}

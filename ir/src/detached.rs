@@ -1,0 +1,245 @@
+//! A graph outside any world, for callees and templates that are built once and used many times.
+
+use crate::analysis::{BlockId, Schedule};
+use crate::graph::Payload;
+use crate::nodes::{
+    Checkpoint, FrameState, Guard, If, Invoke, LoopBegin, LoopEnd, Parameter, Phi, Return, Switch, Unwind,
+};
+use crate::row::{EdgeCursor, RowReader};
+use crate::runtime::{Call, Handler};
+use crate::{Bailout, Builder, DataHeap, Graph, Kind, Label, Loop, Node, NodeId, NodeMap, Role, Values};
+use std::ops::Range;
+
+struct Record {
+    kind: Kind,
+    payload: Payload,
+    /// Where its inputs end; they start where those of the record before end.
+    inputs_end: u32,
+    offset: u32,
+}
+
+struct DetachedBlock {
+    records: Range<u32>,
+    successors: Range<u32>,
+    /// For a block that enters a merge, the value of each of its phis.
+    phi_values: Range<u32>,
+}
+
+/// A compact, scheduled copy of a graph. It can be shared between threads.
+///
+/// Decoding goes through a [`Builder`], so nodes fold as they arrive and a branch that the arguments decide is never
+/// made. The ids of types, fields, objects and functions are copied as they are.
+pub struct DetachedGraph {
+    /// First a placeholder for absent inputs, then the constants, then the blocks' nodes.
+    records: Vec<Record>,
+    /// The inputs of all records, as indices of records.
+    inputs: Vec<u32>,
+    /// The blocks' successors and phi values.
+    lists: Vec<u32>,
+    blocks: Vec<DetachedBlock>,
+    heap: DataHeap,
+}
+
+impl DetachedGraph {
+    /// Copies a graph that has not been lowered.
+    pub fn encode(g: &Graph<'_>) -> Self {
+        let mut schedule = Schedule::default();
+        schedule.compute(g);
+        let cfg = &schedule.cfg;
+        let scheduled = || cfg.blocks().flat_map(|block| schedule.nodes(block)).copied();
+        let constants = g.nodes().filter(|&id| g.role(id) == Role::Constant && g.use_count(id) > 0);
+        let nodes: Vec<_> = [NodeId::NONE].into_iter().chain(constants).chain(scheduled()).collect();
+        let mut index = NodeMap::default();
+        index.reset(g, 0);
+        nodes.iter().zip(0..).for_each(|(&id, place)| index[id] = place);
+
+        let mut this = Self { records: vec![], inputs: vec![], lists: vec![], blocks: vec![], heap: g.heap().clone() };
+        for &id in &nodes {
+            if g.role(id) != Role::Merge && !g.is::<Phi>(id) {
+                this.inputs.extend(g.inputs(id).iter().map(|&input| index[input]));
+            }
+            let (inputs_end, offset) = (this.inputs.len() as u32, g.position(id).offset);
+            this.records.push(Record { kind: g.kind(id), payload: g.payload(id), inputs_end, offset });
+        }
+        for block in cfg.blocks() {
+            let (first, last) = (cfg[block].first, cfg[block].last);
+            let successors = this.push_list(cfg.successors(block).iter().map(|next| next.0));
+            let entered = (g.role(last) == Role::End).then(|| (cfg.successors(block)[0], g.merge_of(last).1));
+            let phi_values = this.push_list(entered.into_iter().flat_map(|(merge, end): (BlockId, usize)| {
+                let phis = schedule.nodes(merge).iter().filter(|&&id| g.is::<Phi>(id));
+                phis.map(move |&phi| g.inputs(phi)[1 + end]).map(|value| index[value])
+            }));
+            this.blocks.push(DetachedBlock { records: index[first]..index[last] + 1, successors, phi_values });
+        }
+        this
+    }
+
+    fn push_list(&mut self, items: impl Iterator<Item = u32>) -> Range<u32> {
+        let start = self.lists.len() as u32;
+        self.lists.extend(items);
+        start..self.lists.len() as u32
+    }
+
+    /// The number of nodes.
+    pub fn node_count(&self) -> usize {
+        self.records.len() - 1
+    }
+
+    /// Builds the graph in place of `call`, as [`Functions::inline`](crate::runtime::Functions::inline) must, and
+    /// returns its result.
+    ///
+    /// # Errors
+    /// If the call has too few arguments, or the graph has a kind of split that the builder does not know.
+    pub fn decode(
+        &self,
+        b: &mut Builder<'_, '_>,
+        call: &Call,
+        handler: Handler<'_>,
+    ) -> Result<Option<NodeId>, Bailout> {
+        let mut decoder = Decoder {
+            source: self,
+            call,
+            handler,
+            values: vec![NodeId::NONE; self.records.len()],
+            entries: self.blocks.iter().map(|_| Label::default()).collect(),
+            loops: self.blocks.iter().map(|_| None).collect(),
+            returned: Label::default(),
+        };
+        b.jump(&mut decoder.entries[0], &[]);
+        (1..self.blocks[0].records.start).for_each(|constant| decoder.copy(b, constant as usize));
+        (0..self.blocks.len()).try_for_each(|block| decoder.block(b, block))?;
+        Ok(b.bind(decoder.returned).and_then(|values| values.first().copied()))
+    }
+
+    fn list(&self, range: &Range<u32>) -> &[u32] {
+        &self.lists[range.start as usize..range.end as usize]
+    }
+}
+
+struct Decoder<'a, 'h> {
+    source: &'a DetachedGraph,
+    call: &'a Call,
+    handler: Handler<'h>,
+    /// What each record has become.
+    values: Vec<NodeId>,
+    entries: Vec<Label>,
+    loops: Vec<Option<Loop>>,
+    returned: Label,
+}
+
+impl Decoder<'_, '_> {
+    fn block(&mut self, b: &mut Builder<'_, '_>, index: usize) -> Result<(), Bailout> {
+        let block = &self.source.blocks[index];
+        let Some(mut incoming) = b.bind(std::mem::take(&mut self.entries[index])) else { return Ok(()) };
+        let first = block.records.start as usize;
+        if self.source.records[first].kind == LoopBegin::kind() {
+            let the_loop = b.begin_loop(&incoming, |_| true);
+            (self.values[first], incoming) = (the_loop.header, the_loop.values.clone());
+            self.loops[index] = Some(the_loop);
+        } else if self.source.records[first].kind.shape().role == Role::Begin && !incoming.is_empty() {
+            self.values[first] = incoming.remove(0);
+        } else {
+            self.values[first] = b.anchor();
+        }
+        self.values[first + 1..][..incoming.len()].copy_from_slice(&incoming);
+        for record in first + 1 + incoming.len()..block.records.end as usize {
+            let position = crate::Position { offset: self.source.records[record].offset, ..b.current_position() };
+            b.set_current_position(position);
+            if b.is_reachable() {
+                self.node(b, record, block)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn node(&mut self, b: &mut Builder<'_, '_>, record: usize, block: &DetachedBlock) -> Result<(), Bailout> {
+        let (kind, successors) = (self.source.records[record].kind, self.source.list(&block.successors));
+        if let Some(Parameter { index, .. }) = self.read(b, record) {
+            let missing = || Bailout::new("a call has fewer arguments than its callee has parameters");
+            self.values[record] = *self.call.arguments.get(index as usize).ok_or_else(missing)?;
+        } else if let Some(state) = self.read::<FrameState>(b, record) {
+            self.values[record] = b.add(FrameState { outer: state.outer.or(self.call.state), ..state });
+        } else if let Some(Checkpoint { state }) = self.read(b, record) {
+            b.checkpoint(state);
+        } else if let Some(Guard { condition, negated, trap, .. }) = self.read(b, record) {
+            let condition = if negated { b.not(condition) } else { condition };
+            self.values[record] = b.guard(condition, trap).unwrap_or_else(|| b.anchor());
+        } else if let Some(invoke) = self.read(b, record) {
+            self.invoke(b, record, invoke, successors.get(..2).filter(|_| record + 1 == block.records.end as usize));
+        } else if let Some(Return { value }) = self.read(b, record) {
+            b.jump(&mut self.returned, value.as_slice());
+        } else if let Some(Unwind { exception }) = self.read(b, record) {
+            b.throw_from(self.call, self.handler.reborrow(), exception);
+        } else if let Some(If { condition, probability, .. }) = self.read(b, record) {
+            let paths = b.branch(condition, probability);
+            self.enter(b, &paths, successors);
+        } else if let Some(Switch { value, table, .. }) = self.read(b, record) {
+            let paths = b.switch(value, table);
+            self.enter(b, &paths, successors);
+        } else if kind.shape().role == Role::End {
+            let values: Values =
+                self.source.list(&block.phi_values).iter().map(|&value| self.values[value as usize]).collect();
+            match &self.loops[successors[0] as usize] {
+                Some(the_loop) if kind == LoopEnd::kind() => b.continue_loop(the_loop, &values),
+                _ => b.jump(&mut self.entries[successors[0] as usize], &values),
+            }
+        } else if kind.shape().successors.is_empty() {
+            self.copy(b, record);
+        } else {
+            return Err(Bailout::new(format!("a {kind:?} cannot be inlined")));
+        }
+        Ok(())
+    }
+
+    fn enter(&mut self, b: &mut Builder<'_, '_>, paths: &[Option<crate::Path>], successors: &[u32]) {
+        for (&path, &successor) in paths.iter().zip(successors) {
+            b.resume(path);
+            b.jump(&mut self.entries[successor as usize], &[]);
+        }
+    }
+
+    /// `edges` are the blocks after a call that has a handler of its own.
+    fn invoke(&mut self, b: &mut Builder<'_, '_>, record: usize, invoke: Invoke, edges: Option<&[u32]>) {
+        let Invoke { function, dispatch, state, result, .. } = invoke;
+        let (arguments, frequency) = (b.items(invoke.arguments).into(), invoke.frequency * self.call.frequency);
+        let handler = match edges {
+            Some(edges) => Handler::Catch(&mut self.entries[edges[1] as usize]),
+            None if invoke.deoptimizes_on_throw => Handler::Deoptimize,
+            None => self.handler.reborrow(),
+        };
+        let value =
+            b.invoke(&Call { function, dispatch, arguments, state, result, frequency }, handler, invoke.settled);
+        self.values[record] = value.unwrap_or(NodeId::NONE);
+        if let Some(edges) = edges {
+            b.jump(&mut self.entries[edges[0] as usize], &[]);
+        }
+    }
+
+    fn copy(&mut self, b: &mut Builder<'_, '_>, record: usize) {
+        self.values[record] = self.with_reader(b, record, self.source.records[record].kind.0.rebuild);
+    }
+
+    fn read<K: Node>(&self, b: &mut Builder<'_, '_>, record: usize) -> Option<K> {
+        (self.source.records[record].kind == K::kind()).then(|| self.with_reader(b, record, |_, row| K::read(row)))
+    }
+
+    fn with_reader<T>(
+        &self,
+        b: &mut Builder<'_, '_>,
+        record: usize,
+        body: impl FnOnce(&mut Builder<'_, '_>, &mut RowReader<'_>) -> T,
+    ) -> T {
+        let records = &self.source.records;
+        let inputs = &self.source.inputs[records[record - 1].inputs_end as usize..records[record].inputs_end as usize];
+        let inputs: Values = inputs.iter().map(|&input| self.values[input as usize]).collect();
+        let has_list = records[record].kind.shape().inputs.last().is_some_and(|edge| edge.arity == crate::Arity::List);
+        let slot = if has_list { b.list(&inputs).start } else { 0 };
+        let mut row = RowReader {
+            inputs: EdgeCursor { targets: &inputs, slot, loose: true },
+            successors: EdgeCursor { targets: &[NodeId::NONE; 2], slot: 0, loose: true },
+            payload: records[record].payload.into(),
+            heap: &self.source.heap,
+        };
+        body(b, &mut row)
+    }
+}

@@ -1,0 +1,202 @@
+//! Speculation: guards, and the states at which a slower tier resumes when one fails.
+//!
+//! A [`Checkpoint`] gives the state from which execution can be repeated. It holds until the next effect, so a front end
+//! needs one only between an effect and the next node that deoptimizes. Such a node has no state of its own at first, and
+//! so can move or vanish freely; the mid suite hands each the last checkpoint's.
+
+use super::{Not, infer_stamp};
+use crate::{Data, Fold, FunctionId, Graph, Node, NodeId, NodeList, Simplify, Stamp};
+
+/// How a frame goes on from its offset.
+#[derive(Data, Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Resume {
+    /// It executes the operation there.
+    #[quiet]
+    Execute,
+    /// It is waiting for the call there, whose arguments it has given up.
+    AfterCall,
+    /// It handles the exception on top of its stack, as if the operation there had thrown it.
+    Throw,
+}
+
+/// The state of one activation in the source program.
+#[derive(Node, Clone, Copy)]
+#[node(distinct)]
+pub struct FrameState {
+    /// The state of the caller that this activation was inlined into.
+    #[input(state)]
+    pub outer: Option<NodeId>,
+    /// The locals, then the operand stack, then for each lock held its object and its
+    /// [`MonitorId`](super::MonitorId). A dead slot is [`NodeId::NONE`].
+    #[input(association)]
+    pub values: NodeList,
+    /// The function.
+    pub function: FunctionId,
+    /// The place in it, in the front end's own units.
+    pub offset: u32,
+    /// How it goes on from there.
+    pub resume: Resume,
+    /// The number of locals.
+    pub locals: u32,
+    /// The depth of the operand stack.
+    pub stack: u16,
+}
+
+impl FrameState {
+    /// The number of locks that this activation holds.
+    pub fn locks(&self) -> usize {
+        (self.values.len() - self.locals as usize - usize::from(self.stack)) / 2
+    }
+}
+
+/// Execution can be repeated from `state` until the next effect.
+#[derive(Node, Clone, Copy)]
+#[node(fixed, simplify)]
+pub struct Checkpoint {
+    /// The state.
+    #[input(state)]
+    pub state: NodeId,
+}
+
+impl Simplify for Checkpoint {
+    fn simplify(&self, id: NodeId, g: &mut Graph<'_>) {
+        if g.is::<Checkpoint>(g.next(id)) {
+            g.remove(id);
+        }
+    }
+}
+
+/// What was found wrong when code deoptimizes.
+#[derive(Data, Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub enum Reason {
+    /// A reference was null.
+    NullCheck,
+    /// An index was out of range.
+    BoundsCheck,
+    /// An object did not have the type that the program demands.
+    TypeCheck,
+    /// An array could not hold the object.
+    StoreCheck,
+    /// A divisor was zero, or a result overflowed.
+    Arithmetic,
+    /// A path was taken that the profile had never seen.
+    Unreached,
+    /// An object had a type that the profile had never seen.
+    TypeProfile,
+    /// Something was not yet loaded or linked.
+    Unresolved,
+    /// An exception arrived where no code was compiled for it.
+    Exception,
+    /// Any other rare case that the slower tier handles.
+    Constraint,
+}
+
+/// Why code deoptimizes, and what is to become of it.
+#[derive(Data, Clone, Copy, PartialEq, Eq, Debug)]
+pub struct Trap {
+    /// What was found wrong.
+    pub reason: Reason,
+    /// Whether the code stays in use, as compiling it again would change nothing.
+    pub keeps_code: bool,
+    /// The host's number for the guess that failed, which it will not make again.
+    pub speculation: Option<u32>,
+}
+
+impl Trap {
+    /// A trap that discards the code, and names no speculation.
+    pub const fn new(reason: Reason) -> Self {
+        Self { reason, keeps_code: false, speculation: None }
+    }
+}
+
+/// Deoptimizes unless a condition holds. What the condition proves is anchored here.
+#[derive(Node, Clone, Copy)]
+#[node(fixed, deoptimizes, simplify)]
+pub struct Guard {
+    /// The condition.
+    #[input(condition)]
+    pub condition: NodeId,
+    /// Where to resume.
+    #[input(state)]
+    pub state: Option<NodeId>,
+    /// Whether it is the opposite that must hold.
+    pub negated: bool,
+    /// What a failure means.
+    pub trap: Trap,
+}
+
+impl Simplify for Guard {
+    fn simplify(&self, id: NodeId, g: &mut Graph<'_>) {
+        if let Some(Not { condition }) = g.get(self.condition) {
+            return g.update(id, |guard| *guard = Guard { condition, negated: !self.negated, ..*self });
+        }
+        match g.as_truth(self.condition) {
+            Some(holds) if holds != self.negated => g.remove(id),
+            Some(_) => {
+                let deoptimize = g.add(Deoptimize { state: self.state, trap: self.trap });
+                g.set_next(g.predecessor(id), deoptimize);
+                g.kill_control(id);
+            }
+            None => {}
+        }
+    }
+}
+
+/// Leaves compiled code for the slower tier.
+#[derive(Node, Clone, Copy)]
+#[node(sink, deoptimizes)]
+pub struct Deoptimize {
+    /// Where to resume.
+    #[input(state)]
+    pub state: Option<NodeId>,
+    /// Why.
+    pub trap: Trap,
+}
+
+/// Lets the host stop the thread, move objects and deoptimize the frame.
+#[derive(Node, Clone, Copy)]
+#[node(fixed, deoptimizes)]
+pub struct Safepoint {
+    /// Where to resume.
+    #[input(state)]
+    pub state: Option<NodeId>,
+}
+
+/// The same value, with what a test has proved of it. It stays below that test, and costs no code.
+#[derive(Node, Clone, Copy)]
+#[node(stamp, fold)]
+pub struct Pi {
+    /// The value.
+    #[input]
+    pub value: NodeId,
+    /// The guard or begin that proves the fact.
+    #[input(guard)]
+    pub guard: NodeId,
+    /// The fact.
+    pub fact: Stamp,
+}
+
+infer_stamp!(Pi: |node, g| node.fact.intersect(g.stamp(node.value), g.objects()).unwrap_or(node.fact));
+
+impl Fold for Pi {
+    fn fold(&self, g: &mut Graph<'_>) -> Option<NodeId> {
+        g.stamp(self.value).implies(&self.fact, g.objects()).then_some(self.value)
+    }
+}
+
+impl Graph<'_> {
+    /// The value beneath any [`Pi`]s.
+    #[inline]
+    pub fn unwrap_pis(&self, mut id: NodeId) -> NodeId {
+        while self.is::<Pi>(id) {
+            id = self.inputs(id)[0];
+        }
+        id
+    }
+
+    /// A state and the states of its callers, innermost first.
+    #[inline]
+    pub fn frames(&self, state: NodeId) -> impl Iterator<Item = NodeId> {
+        std::iter::successors(state.present(), |&state| self.inputs(state)[0].present())
+    }
+}

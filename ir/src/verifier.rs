@@ -1,0 +1,178 @@
+//! Checks the invariants that phases and back ends rely on.
+
+use crate::analysis::Schedule;
+use crate::nodes::{Address, Checkpoint, End, FrameState, LoopBegin, LoopEnd, LoopExit, Phi};
+use crate::{Arity, EdgeType, Graph, NodeId, NodeMap, Role, Stage, Stamp};
+
+/// A broken invariant.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{kind} {node:?}: {problem}")]
+pub struct VerifyError {
+    /// The node at fault.
+    pub node: NodeId,
+    /// The name of its kind.
+    pub kind: &'static str,
+    /// What is wrong with it.
+    pub problem: String,
+}
+
+type Outcome = Result<(), VerifyError>;
+
+fn require(holds: bool, g: &Graph<'_>, node: NodeId, problem: impl FnOnce() -> String) -> Outcome {
+    if holds { Ok(()) } else { Err(VerifyError { node, kind: g.kind(node).shape().name, problem: problem() }) }
+}
+
+/// Checks that edges lead to living nodes of the right type, that the control flow is whole, that every value is defined
+/// before its uses, and that whatever deoptimizes has a state with no effect since.
+///
+/// # Errors
+/// The first broken invariant.
+pub fn verify(g: &Graph<'_>) -> Result<(), VerifyError> {
+    let mut uses = NodeMap::default();
+    uses.reset(g, 0);
+    for id in g.nodes() {
+        check_inputs(g, id)?;
+        check_control(g, id)?;
+        g.inputs(id).iter().for_each(|&input| uses[input] += 1);
+    }
+    for id in g.nodes() {
+        let exact = uses[id] == g.use_count(id) && uses[id] == g.users(id).count();
+        require(exact, g, id, || "its list of usages is out of date".into())?;
+    }
+    check_reachable(g)?;
+    let mut schedule = Schedule::default();
+    schedule.compute(g);
+    check_dominance(g, &schedule)?;
+    check_states(g, &schedule)
+}
+
+fn check_inputs(g: &Graph<'_>, id: NodeId) -> Outcome {
+    let shape = g.kind(id).shape();
+    let mut class = None;
+    for (index, &input) in g.inputs(id).iter().enumerate() {
+        let edge = shape.input_at(index);
+        if input == NodeId::NONE {
+            let may_be_absent = edge.arity == Arity::Optional || g.is::<FrameState>(id);
+            require(may_be_absent, g, id, || format!("its input `{}` is missing", edge.name))?;
+            continue;
+        }
+        require(g.is_alive(input), g, id, || format!("its input `{}` was deleted", edge.name))?;
+        require(fits(g, input, edge.edge_type), g, id, || {
+            format!(
+                "its input `{}` must be of type {:?}, but is {:?} {input:?}",
+                edge.name,
+                edge.edge_type,
+                g.kind(input)
+            )
+        })?;
+        if (shape.uniform || g.is::<Phi>(id))
+            && let Some(own) = g.stamp(input).class()
+        {
+            require(*class.get_or_insert(own) == own, g, id, || "its inputs differ in class".into())?;
+        }
+    }
+    let Some(phi) = g.get::<Phi>(id) else { return Ok(()) };
+    let matches_merge = g.role(phi.merge) == Role::Merge && phi.values.len() == g.inputs(phi.merge).len();
+    require(matches_merge, g, id, || "it needs one value for each end of its merge".into())
+}
+
+fn fits(g: &Graph<'_>, input: NodeId, edge_type: EdgeType) -> bool {
+    let stamp = g.stamp(input);
+    match edge_type {
+        EdgeType::Value => stamp.class().is_some(),
+        EdgeType::Int => matches!(stamp, Stamp::Int(_)),
+        EdgeType::Float => matches!(stamp, Stamp::Float(_)),
+        EdgeType::Reference => matches!(stamp, Stamp::Reference(_)),
+        EdgeType::Condition => matches!(stamp, Stamp::Condition),
+        EdgeType::Address => g.is::<Address>(input),
+        EdgeType::State => g.is::<FrameState>(input),
+        EdgeType::Guard => g.role(input).has_next(),
+        EdgeType::Association | EdgeType::Control => true,
+    }
+}
+
+fn check_control(g: &Graph<'_>, id: NodeId) -> Outcome {
+    let (role, shape) = (g.role(id), g.kind(id).shape());
+    for (index, &successor) in g.successors(id).iter().enumerate() {
+        let field = index.checked_sub(role.has_next().into()).and_then(|field| shape.successors.get(field));
+        if successor == NodeId::NONE && field.is_some_and(|field| field.arity == Arity::Optional) {
+            continue;
+        }
+        let linked = g.is_alive(successor) && g.predecessor(successor) == id;
+        require(linked, g, id, || "control does not go on after it".into())?;
+        let in_place = (g.role(successor) == Role::Begin) == g.ends_block(id) && g.role(successor) != Role::Merge;
+        require(in_place && g.role(successor).is_control(), g, id, || {
+            format!("a {:?} cannot follow it", g.kind(successor))
+        })?;
+    }
+    match role {
+        Role::End => require(g.use_count(id) == 1, g, id, || "it must enter one merge".into()),
+        Role::Merge => {
+            let is_back_edge = |index| index > 0 && g.is::<LoopBegin>(id);
+            let right = |(index, &end)| if is_back_edge(index) { g.is::<LoopEnd>(end) } else { g.is::<End>(end) };
+            require(!g.inputs(id).is_empty() && g.inputs(id).iter().enumerate().all(right), g, id, || {
+                "its ends are wrong".into()
+            })
+        }
+        _ => require(g.get::<LoopExit>(id).is_none_or(|exit| g.is::<LoopBegin>(exit.header)), g, id, || {
+            "it has no loop".into()
+        }),
+    }
+}
+
+fn check_reachable(g: &Graph<'_>) -> Outcome {
+    let mut reached = NodeMap::default();
+    reached.reset(g, false);
+    let mut pending = vec![g.start()];
+    while let Some(id) = pending.pop() {
+        if id != NodeId::NONE && !std::mem::replace(&mut reached[id], true) {
+            pending.extend(g.successors(id));
+            pending.extend(g.is::<End>(id).then(|| g.merge_of(id).0));
+        }
+    }
+    g.nodes()
+        .try_for_each(|id| require(reached[id] || !g.role(id).is_control(), g, id, || "it cannot be reached".into()))
+}
+
+fn check_dominance(g: &Graph<'_>, schedule: &Schedule) -> Outcome {
+    let cfg = &schedule.cfg;
+    let mut defined = NodeMap::default();
+    defined.reset(g, false);
+    let is_placed = |id| id != NodeId::NONE && g.role(id) != Role::Constant;
+    let dominates = |input, block| cfg.dominates(schedule.available_in(g, input), block);
+    for block in cfg.blocks() {
+        for &id in schedule.nodes(block) {
+            let fine = if let Some(phi) = g.get::<Phi>(id) {
+                g.items(phi.values)
+                    .iter()
+                    .zip(cfg.predecessors(block))
+                    .all(|(&value, &from)| !is_placed(value) || dominates(value, from))
+            } else if g.role(id) == Role::Merge {
+                cfg.predecessors(block).iter().all(|&from| from < block || cfg.dominates(block, from))
+            } else {
+                g.inputs(id).iter().all(|&input| !is_placed(input) || defined[input] && dominates(input, block))
+            };
+            require(fine, g, id, || "an input does not dominate it".into())?;
+            defined[id] = true;
+        }
+    }
+    Ok(())
+}
+
+fn check_states(g: &Graph<'_>, schedule: &Schedule) -> Outcome {
+    let cfg = &schedule.cfg;
+    let mut at_end: Vec<Option<NodeId>> = vec![None; cfg.blocks().len()];
+    for block in cfg.blocks() {
+        let mut state = cfg.inherited(block, &at_end);
+        for id in cfg.control_nodes(g, block) {
+            let lacks_state = g.kind(id).shape().deoptimizes && g.state_of(id).is_none();
+            let will_get_one = state.is_some() && g.stage() == Stage::Checkpoints;
+            require(!lacks_state || will_get_one, g, id, || {
+                "no checkpoint since the last effect gives it a state".into()
+            })?;
+            state = g.get::<Checkpoint>(id).map(|checkpoint| checkpoint.state).or(state.filter(|_| !g.is_effect(id)));
+        }
+        at_end[block.index()] = state;
+    }
+    Ok(())
+}

@@ -1,0 +1,42 @@
+//! Finds the locks that each block holds. Compiled code needs them to nest, and to be the same on every path.
+
+use super::Flow;
+use crate::bytecode::Instruction;
+use sargasso_ir::Bailout;
+
+fn unbalanced() -> Bailout {
+    Bailout::new("the method's monitors are not balanced")
+}
+
+impl Flow {
+    pub(super) fn find_locks(&mut self) -> Result<(), Bailout> {
+        let is_monitor = |&(_, instruction): &(u32, Instruction)| {
+            matches!(instruction, Instruction::MonitorEnter | Instruction::MonitorExit)
+        };
+        if !self.listing.instructions.iter().any(is_monitor) {
+            return Ok(());
+        }
+        let (mut pending, mut reached) = (vec![0], vec![false; self.blocks.len()]);
+        reached[0] = true;
+        while let Some(index) = pending.pop() {
+            let block = self.blocks[index as usize].clone();
+            let mut after = block.locks.clone();
+            match self.listing.instructions[block.instructions.end - 1] {
+                (bci, Instruction::MonitorEnter) => after.push(bci),
+                (_, Instruction::MonitorExit) => _ = after.pop().ok_or_else(unbalanced)?,
+                (_, Instruction::Return(_)) if !after.is_empty() => return Err(unbalanced()),
+                _ => {}
+            }
+            for (position, to) in block.edges().enumerate() {
+                let held = if position < block.successors.len() { &after } else { &block.locks };
+                if !std::mem::replace(&mut reached[to as usize], true) {
+                    self.blocks[to as usize].locks.clone_from(held);
+                    pending.push(to);
+                } else if self.blocks[to as usize].locks != *held {
+                    return Err(unbalanced());
+                }
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,175 @@
+//! Runs phases in order, and does what none of them should do itself: timing, verifying and reporting.
+
+use bevy_ecs::system::{BoxedSystem, IntoSystem};
+use sargasso_ir::analysis::Schedule;
+use sargasso_ir::{Bailout, Graph, GraphSystem, GraphWorld, VerifyError, verify};
+use std::time::{Duration, Instant};
+
+/// A named system.
+pub struct Phase {
+    name: &'static str,
+    optional: bool,
+    system: BoxedSystem,
+}
+
+impl Phase {
+    /// A phase that later ones, or the back end, cannot do without.
+    pub fn required<Marker>(name: &'static str, system: impl IntoSystem<(), (), Marker>) -> Self {
+        Self { name, optional: false, system: Box::new(IntoSystem::into_system(system)) }
+    }
+
+    /// An optimization, which can be switched off.
+    pub fn optional<Marker>(name: &'static str, system: impl IntoSystem<(), (), Marker>) -> Self {
+        Self { optional: true, ..Self::required(name, system) }
+    }
+}
+
+/// A name that fits no phase.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("there is no {sort} named `{name}`; there are: {}", .known.join(", "))]
+pub struct UnknownPhase {
+    sort: &'static str,
+    name: String,
+    known: Vec<&'static str>,
+}
+
+/// Phases in order. Several may have one name.
+#[derive(Default)]
+pub struct Suite(Vec<Phase>);
+
+impl<const N: usize> From<[Phase; N]> for Suite {
+    fn from(phases: [Phase; N]) -> Self {
+        Self(phases.into())
+    }
+}
+
+impl Suite {
+    /// These phases, then those of `other`.
+    pub fn then(mut self, other: Self) -> Self {
+        self.0.extend(other.0);
+        self
+    }
+
+    /// Puts `phase` before the first phase called `name`.
+    ///
+    /// # Errors
+    /// If there is none.
+    pub fn insert_before(&mut self, name: &str, phase: Phase) -> Result<(), UnknownPhase> {
+        let index = self.find(name, "phase", |_| true)?;
+        self.0.insert(index, phase);
+        Ok(())
+    }
+
+    /// Takes out the optional phases called `name`.
+    ///
+    /// # Errors
+    /// If there is none.
+    pub fn disable(&mut self, name: &str) -> Result<(), UnknownPhase> {
+        self.find(name, "optional phase", |phase| phase.optional)?;
+        self.0.retain(|phase| !phase.optional || phase.name != name);
+        Ok(())
+    }
+
+    /// The names of the optional phases, each once.
+    pub fn optional_names(&self) -> Vec<&'static str> {
+        self.names(|phase| phase.optional)
+    }
+
+    fn names(&self, eligible: fn(&Phase) -> bool) -> Vec<&'static str> {
+        let mut names = Vec::new();
+        for phase in self.0.iter().filter(|phase| eligible(phase)) {
+            if !names.contains(&phase.name) {
+                names.push(phase.name);
+            }
+        }
+        names
+    }
+
+    fn find(&self, name: &str, sort: &'static str, eligible: fn(&Phase) -> bool) -> Result<usize, UnknownPhase> {
+        let found = self.0.iter().position(|phase| eligible(phase) && phase.name == name);
+        found.ok_or_else(|| UnknownPhase { sort, name: name.to_owned(), known: self.names(eligible) })
+    }
+}
+
+/// Why a suite stopped.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum PhaseError {
+    /// A phase gave up on this graph.
+    #[error(transparent)]
+    Bailout(#[from] Bailout),
+    /// A phase left the graph broken.
+    #[error("the graph is broken after {phase}: {error}")]
+    Broken {
+        /// The phase's name.
+        phase: &'static str,
+        /// What the verifier found.
+        error: VerifyError,
+    },
+}
+
+/// Watches the steps of a compilation.
+#[allow(unused_variables)]
+pub trait Observer {
+    /// Whether the graph is verified after each phase.
+    fn verifies(&self) -> bool {
+        cfg!(debug_assertions)
+    }
+
+    /// Whether [`Observer::graph`] is called.
+    fn wants_graphs(&self) -> bool {
+        false
+    }
+
+    /// Shows the graph after a phase.
+    fn graph(&mut self, phase: &'static str, g: &Graph<'_>) {}
+
+    /// Reports how long a step took.
+    fn timed(&mut self, step: &'static str, time: Duration) {}
+}
+
+/// Watches nothing.
+impl Observer for () {}
+
+/// A suite that is ready to run, any number of times, in one world.
+pub struct Runner(Vec<(&'static str, GraphSystem)>);
+
+impl Runner {
+    /// Prepares the suite's systems, and the resources that they share.
+    pub fn new(suite: Suite, world: &mut GraphWorld) -> Self {
+        world.world_mut().init_resource::<Schedule>();
+        Self(suite.0.into_iter().map(|phase| (phase.name, world.prepare_boxed(phase.system))).collect())
+    }
+
+    /// Runs the phases on the world's graph.
+    ///
+    /// # Errors
+    /// The first phase's that gives up, or that breaks the graph while the observer has it verified.
+    pub fn run(&mut self, world: &mut GraphWorld, observer: &mut dyn Observer) -> Result<(), PhaseError> {
+        for (name, system) in &mut self.0 {
+            let start = Instant::now();
+            world.run(system)?;
+            Self::finish(name, start, world, observer)?;
+        }
+        Ok(())
+    }
+
+    /// Reports a step that has changed the graph since `start`, and verifies its result.
+    ///
+    /// # Errors
+    /// If the observer has the graph verified, and it is broken.
+    pub fn finish(
+        phase: &'static str,
+        start: Instant,
+        world: &mut GraphWorld,
+        observer: &mut dyn Observer,
+    ) -> Result<(), PhaseError> {
+        observer.timed(phase, start.elapsed());
+        if observer.verifies() {
+            world.with_graph(|g| verify(g)).map_err(|error| PhaseError::Broken { phase, error })?;
+        }
+        if observer.wants_graphs() {
+            world.with_graph(|g| observer.graph(phase, g));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,48 @@
+//! The order of the phases.
+
+use crate::lowering::{accesses, custom, objects, types};
+use crate::{Phase, Suite, block_order, cleanup, conditions, guards, inlining, loads, null_checks, safepoints};
+
+/// Optimizes objects, calls and guards as the source program has them.
+pub fn high() -> Suite {
+    Suite::from([
+        Phase::required("canonicalize", cleanup::canonicalize),
+        Phase::optional("inline", inlining::inline_calls),
+        Phase::optional("eliminate-loads", loads::eliminate_loads),
+        // A receiver that was loaded from a field may now be a known object.
+        Phase::optional("inline", inlining::inline_calls),
+        Phase::optional("eliminate-loads", loads::eliminate_loads),
+        Phase::optional("eliminate-conditions", conditions::eliminate_conditions),
+    ])
+}
+
+/// Fixes where code deoptimizes, then turns objects into memory.
+pub fn mid() -> Suite {
+    Suite::from([
+        Phase::required("insert-safepoints", safepoints::insert_safepoints),
+        Phase::required("lower-guards", guards::lower_guards),
+        Phase::optional("remove-dead-code", cleanup::remove_dead_code),
+        Phase::required("lower-custom", custom::lower_custom),
+        // Before allocations, which tell it what needs no barrier.
+        Phase::required("lower-accesses", accesses::lower_accesses),
+        Phase::required("lower-type-tests", types::lower_type_tests),
+        Phase::required("lower-allocations", objects::lower_allocations),
+        Phase::required("lower-monitors", objects::lower_monitors),
+        Phase::required("lower-headers", types::lower_headers),
+    ])
+}
+
+/// Prepares a graph of machine-level nodes for a back end, and leaves its schedule as a resource.
+pub fn low() -> Suite {
+    Suite::from([
+        Phase::optional("fold-null-checks", null_checks::fold_null_checks),
+        Phase::required("canonicalize", cleanup::canonicalize),
+        Phase::required("schedule", block_order::schedule),
+        Phase::optional("order-blocks", block_order::order_blocks),
+    ])
+}
+
+/// The high, mid and low suites.
+pub fn all() -> Suite {
+    high().then(mid()).then(low())
+}
