@@ -160,6 +160,8 @@ impl Graph<'_> {
         for (index, &successor) in packed.successors.singles().iter().enumerate().skip(implicit) {
             self.set_successor(id, index, successor);
         }
+        // A successor that has changed places was cut loose from its old one.
+        packed.successors.singles().iter().for_each(|&successor| self.set_predecessor(successor, id));
         self.requeue(id);
     }
 

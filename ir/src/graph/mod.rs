@@ -103,6 +103,8 @@ struct Tables {
     /// The number of rows in use.
     rows: u32,
     alive: u32,
+    /// The entity of each row of the table.
+    entities: Vec<bevy_ecs::entity::Entity>,
     /// Rows past the end of the table. They become entities when the system ends.
     tail: Vec<Row>,
     targets: Vec<NodeId>,

@@ -33,8 +33,6 @@ type Inner<'w, 's> = (Query<'w, 's, Columns>, NonSendMut<'w, Book>);
 /// What the world holds of a graph outside the node table.
 pub struct Book {
     tables: Tables,
-    /// The entity of each row.
-    entities: Vec<Entity>,
     runtime: Rc<dyn Runtime>,
 }
 
@@ -64,12 +62,12 @@ unsafe impl SystemParam for Graph<'_> {
         }
         // SAFETY: the caller's guarantees are those that `Inner` needs.
         let (query, book) = unsafe { Inner::get_param(state, meta, world, tick) }?;
-        let Book { tables, entities, runtime } = book.into_inner();
+        let Book { tables, runtime } = book.into_inner();
         let table = query.contiguous_iter_inner().expect("the node columns are stored in tables").next();
         let (kinds, payloads, edges, usages, stamps, positions) = table
             .map(|(k, p, e, u, s, at)| (slice(k), slice(p), slice(e), slice(u), slice(s), slice(at)))
             .unwrap_or_default();
-        assert_eq!(kinds.len(), entities.len(), "nodes are never despawned, and take only sparse-set components");
+        assert_eq!(kinds.len(), tables.entities.len(), "nodes are never despawned, and take only sparse-set components");
         Ok(Graph { kinds, payloads, edges, usages, stamps, positions, tables, runtime: &**runtime })
     }
 
@@ -79,10 +77,10 @@ unsafe impl SystemParam for Graph<'_> {
         if book.tables.tail.is_empty() {
             return;
         }
-        let (tail, mut entities) = (std::mem::take(&mut book.tables.tail), std::mem::take(&mut book.entities));
+        let (tail, mut entities) = (std::mem::take(&mut book.tables.tail), std::mem::take(&mut book.tables.entities));
         let ids = (entities.len() as u32..book.tables.rows).map(NodeId);
         entities.extend(world.spawn_batch(ids.zip(tail)));
-        world.non_send_mut::<Book>().entities = entities;
+        world.non_send_mut::<Book>().tables.entities = entities;
     }
 }
 
@@ -102,13 +100,11 @@ struct Batch<K>(Vec<(Entity, K)>);
 
 /// Gives every node of kind `K` its component, and lists their entities.
 pub(crate) fn attach<K: Node>(world: &mut World, attached: &mut Vec<Entity>) {
-    let entities = std::mem::take(&mut world.non_send_mut::<Book>().entities);
     let Batch(mut batch) = world.remove_non_send().unwrap_or(Batch(Vec::new()));
     with_graph(world, |g| {
         let rows = g.kinds[..g.id_limit()].iter().enumerate().filter(|(_, kind)| **kind == K::kind());
-        batch.extend(rows.map(|(row, _)| (entities[row], g.node::<K>(NodeId(row as u32)))));
+        batch.extend(rows.map(|(row, _)| (g.tables.entities[row], g.node::<K>(NodeId(row as u32)))));
     });
-    world.non_send_mut::<Book>().entities = entities;
     attached.extend(batch.iter().map(|&(entity, _)| entity));
     if !batch.is_empty() {
         world.insert_batch(batch.drain(..));
@@ -137,7 +133,7 @@ pub struct GraphWorld {
 impl Default for GraphWorld {
     fn default() -> Self {
         let mut world = World::new();
-        world.insert_non_send(Book { tables: Tables::default(), entities: Vec::new(), runtime: Rc::new(BareRuntime) });
+        world.insert_non_send(Book { tables: Tables::default(), runtime: Rc::new(BareRuntime) });
         let access = Access(SystemState::new(&mut world));
         world.insert_non_send(access);
         let mut this = Self { world };
