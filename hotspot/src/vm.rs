@@ -68,7 +68,7 @@ pub enum Question {
     PoolConstant { pool: Address, index: u16, resolve: bool },
     /// The pool's index of the class that a field or call instruction names. Word.
     PoolClassIndex { pool: Address, operand: u32, opcode: u8 },
-    /// The pool's index of the name and type that a field instruction names. Word.
+    /// The pool's index of the name and type that a field or call instruction names. Word.
     PoolNameAndType { pool: Address, operand: u32, opcode: u8 },
     /// A field's holder, access flags, offset and VM flags. With `may_link` a class loader may be asked. Words.
     PoolField { pool: Address, operand: u32, opcode: u8, method: Address, may_link: bool },

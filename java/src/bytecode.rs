@@ -45,7 +45,7 @@ pub enum Operands {
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub enum Instruction {
     Push(Literal),
-    LoadConstant(u16),
+    LoadConstant { index: u16, is_wide: bool },
     Load(BasicType, u16),
     Store(BasicType, u16),
     Increment(u16, i16),
@@ -241,8 +241,8 @@ impl Reader<'_> {
             0x0e | 0x0f => Literal::F64(f64::from(opcode - 0x0e).to_bits()),
             0x10 => Literal::I32((self.u8()? as i8).into()),
             0x11 => Literal::I32((self.u16()? as i16).into()),
-            0x12 => return Some(Instruction::LoadConstant(self.u8()?.into())),
-            _ => return Some(Instruction::LoadConstant(self.u16()?)),
+            0x12 => return Some(Instruction::LoadConstant { index: self.u8()?.into(), is_wide: false }),
+            _ => return Some(Instruction::LoadConstant { index: self.u16()?, is_wide: opcode == 0x14 }),
         }))
     }
 

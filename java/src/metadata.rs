@@ -187,6 +187,15 @@ pub enum InvokeKind {
     Dynamic,
 }
 
+/// What an instruction names in its method's constant pool.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub enum Member {
+    /// A field, by its index.
+    Field(FieldUse, u16),
+    /// The target of a call, by the instruction's next four bytes. Those that are no part of the index are zero.
+    Call(InvokeKind, u32),
+}
+
 /// What a call instruction is linked to.
 #[derive(Clone, Copy, Debug)]
 pub struct Linkage {
@@ -256,6 +265,9 @@ pub trait Metadata {
 
     /// The target of a call in `method`. The operand is the instruction's next four bytes.
     fn call_at(&self, method: FunctionId, operand: u32, kind: InvokeKind) -> Option<Linkage>;
+
+    /// The descriptor that an instruction of `method` gives a member, whether that is linked or not.
+    fn descriptor_at(&self, method: FunctionId, member: Member) -> Option<Box<str>>;
 
     /// The method that a call of `method` from `caller` runs on a receiver of exactly the class `receiver`.
     fn select_method(&self, receiver: TypeId, method: FunctionId, caller: TypeId) -> Option<FunctionId>;

@@ -208,6 +208,10 @@ impl Metadata for VmMetadata {
         self.caches.calls.get((caller.pool, operand, kind), || self.pool_call(&caller, operand, kind))
     }
 
+    fn descriptor_at(&self, method: FunctionId, member: Member) -> Option<Box<str>> {
+        self.name_and_descriptor(self.vm_method(method).pool, member).map(|[_, descriptor]| descriptor)
+    }
+
     fn select_method(&self, receiver: TypeId, method: FunctionId, caller: TypeId) -> Option<FunctionId> {
         self.caches.selected.get((receiver, method, caller), || {
             let [receiver, caller] = [receiver, caller].map(|class| self.klass(class).address);

@@ -5,7 +5,7 @@ use super::methods::VmMethod;
 use crate::{Address, Question};
 use sargasso_ir::nodes::Literal;
 use sargasso_ir::{FieldId, TypeId};
-use sargasso_java::{Field, FieldUse, InvokeKind, Linkage, Metadata, Modifiers};
+use sargasso_java::{Field, FieldUse, InvokeKind, Linkage, Member, Metadata, Modifiers};
 
 // Tags, as class files have them.
 const INTEGER: u8 = 3;
@@ -21,7 +21,22 @@ const GETSTATIC: u8 = 0xb2;
 const INVOKEVIRTUAL: u8 = 0xb6;
 const VARARGS: u16 = 0x80;
 
+/// The index in the pool's cache, and the opcode, by which the VM knows a member.
+fn operand_and_opcode(member: Member) -> (u32, u8) {
+    match member {
+        Member::Field(usage, index) => (index.into(), GETSTATIC + 2 * u8::from(!usage.is_static) + u8::from(usage.is_write)),
+        Member::Call(kind, operand) => (if kind == InvokeKind::Dynamic { operand } else { operand >> 16 }, INVOKEVIRTUAL + kind as u8),
+    }
+}
+
 impl VmMetadata {
+    pub(super) fn name_and_descriptor(&self, pool: Address, member: Member) -> Option<[Box<str>; 2]> {
+        let (operand, opcode) = operand_and_opcode(member);
+        let entry = self.vm.ask(&Question::PoolNameAndType { pool, operand, opcode }).word()?;
+        let indices = self.pool_slot(pool, entry as u16, 4);
+        Some([indices, indices >> 16].map(|index| self.pool_symbol(pool, index as u16)))
+    }
+
     fn pool_slot(&self, pool: Address, index: u16, size: u8) -> u64 {
         self.vm.read(pool, self.config.method.pool_slots + 8 * i32::from(index), size)
     }
@@ -63,8 +78,8 @@ impl VmMetadata {
     }
 
     pub(super) fn pool_field(&self, method: &VmMethod, index: u16, usage: FieldUse) -> Option<FieldId> {
-        let (pool, operand, opcode) =
-            (method.pool, index.into(), GETSTATIC + 2 * u8::from(!usage.is_static) + u8::from(usage.is_write));
+        let (pool, member) = (method.pool, Member::Field(usage, index));
+let (operand, opcode) = operand_and_opcode(member);
         let resolve = |may_link| {
             let answer = self.vm.ask(&Question::PoolField { pool, operand, opcode, method: method.address, may_link });
             <[u64; 4]>::try_from(answer.words()).ok()
@@ -74,10 +89,7 @@ impl VmMetadata {
             resolve(false).or_else(|| self.named_class(pool, operand, opcode).and_then(|_| resolve(true)))?;
         let (holder, offset) = (self.class_with_address(holder), offset as i32);
         Some(FieldId(self.caches.fields.intern((holder, offset, usage.is_static), || {
-            let entry = self.vm.ask(&Question::PoolNameAndType { pool, operand, opcode }).word().unwrap_or(0);
-            let indices = self.pool_slot(pool, entry as u16, 4);
-            let (name, descriptor) =
-                (self.pool_symbol(pool, indices as u16), self.pool_symbol(pool, (indices >> 16) as u16));
+let [name, descriptor] = self.name_and_descriptor(pool, member).unwrap_or_default();
             Field {
                 holder,
                 name,
@@ -90,8 +102,7 @@ impl VmMetadata {
     }
 
     pub(super) fn pool_call(&self, caller: &VmMethod, operand: u32, kind: InvokeKind) -> Option<Linkage> {
-        let (pool, opcode) = (caller.pool, INVOKEVIRTUAL + kind as u8);
-        let operand = if kind == InvokeKind::Dynamic { operand } else { operand >> 16 };
+let (pool, (operand, opcode)) = (caller.pool, operand_and_opcode(Member::Call(kind, operand)));
         let method = self.method_from(&Question::PoolMethod { pool, operand, opcode, caller: caller.address })?;
         let target = self.method(method);
         let holder = self.class(target.holder);

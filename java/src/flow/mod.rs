@@ -4,6 +4,7 @@
 //! too. So one instruction can stand in several blocks.
 
 mod blocks;
+mod depths;
 mod liveness;
 mod locks;
 mod loops;
@@ -79,17 +80,19 @@ impl Flow {
             Self { id, method, listing, blocks, order: Vec::new(), loops: Vec::new(), live: Vec::new(), words_per_set };
         flow.find_live_locals()?;
         flow.find_locks()?;
-        let entry = entry.map_or(Ok(0), |bci| flow.only_block_at(bci))?;
+        let entry = entry.map_or(Ok(0), |bci| flow.entry_at(metadata, bci))?;
         flow.find_loops(entry)?;
         Ok(flow)
     }
 
-    fn only_block_at(&self, bci: u32) -> Result<u32, Bailout> {
+    /// The block at which an interpreter's frame is taken over. It hands over its locals, but not its stack.
+    fn entry_at(&self, metadata: &dyn Metadata, bci: u32) -> Result<u32, Bailout> {
         let mut found = (0..self.blocks.len() as u32).filter(|&block| self.start_of(block) == bci);
-        found
-            .next()
-            .filter(|_| found.next().is_none())
-            .ok_or_else(|| Bailout::new("the entry is in a subroutine with several callers"))
+        match (found.next(), found.next()) {
+            (Some(block), None) if self.depth_at(metadata, block) == Some(0) => Ok(block),
+            (_, None) => Err(Bailout::new("the stack is not empty at the entry of the running loop")),
+            _ => Err(Bailout::new("the entry is in a subroutine with several callers")),
+        }
     }
 
     /// The offset of a block's first instruction.

@@ -103,7 +103,7 @@ impl Parser<'_, '_, '_> {
                 let value = self.b.literal(literal);
                 self.push(value)
             }
-            Instruction::LoadConstant(index) => self.load_constant(index),
+            Instruction::LoadConstant { index, .. } => self.load_constant(index),
             Instruction::Load(basic, local) => self.push(self.local(basic, local)?),
             Instruction::Store(basic, local) => self.store(basic, local),
             Instruction::Increment(local, step) => {
