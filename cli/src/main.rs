@@ -1,0 +1,62 @@
+//! The `sargasso` command.
+
+mod library;
+
+use anyhow::{Context, Result};
+use clap::{Parser, Subcommand};
+use sargasso_jdk::Jdk;
+use std::ffi::OsString;
+use std::io::Write;
+use std::os::unix::process::CommandExt;
+use std::process::{Command, ExitCode};
+
+/// An optimizing compiler that a stock JDK 25 loads as its top-tier JIT.
+#[derive(Parser)]
+#[command(name = "sargasso", version)]
+struct Arguments {
+    #[command(subcommand)]
+    action: Action,
+}
+
+#[derive(Subcommand)]
+enum Action {
+    /// Runs JDK 25's `java` with Sargasso. All further arguments are `java`'s
+    #[command(override_usage = "sargasso java [JAVA ARGUMENTS]...")]
+    Java,
+    /// Prints the flags that make JDK 25 load Sargasso, for JAVA_TOOL_OPTIONS
+    Flags,
+}
+
+fn main() -> ExitCode {
+    let mut own: Vec<_> = std::env::args_os().collect();
+    // Even `--` and `--help` are java's.
+    let for_java = if own.get(1).is_some_and(|action| action == "java") { own.split_off(2) } else { Vec::new() };
+    let outcome = match Arguments::parse_from(own).action {
+        Action::Java => become_java(&for_java),
+        Action::Flags => print_flags(),
+    };
+    let Err(error) = outcome else { return ExitCode::SUCCESS };
+    _ = writeln!(std::io::stderr(), "sargasso: {error:#}");
+    ExitCode::FAILURE
+}
+
+/// With `-XX:+EnableJVMCI` the VM would load a module that it does not need, which doubles its start-up time.
+fn flags() -> Result<[String; 4]> {
+    let library = format!("-XX:JVMCILibPath={}", library::unpack()?);
+    Ok(["-XX:+UnlockExperimentalVMOptions".into(), "-XX:+UseJVMCICompiler".into(), "-XX:+EagerJVMCI".into(), library])
+}
+
+/// The process turns into `java`, which so gets its streams, its signals and the say on its exit status.
+fn become_java(arguments: &[OsString]) -> Result<()> {
+    let java = Jdk::find()?.tool("java");
+    Err(Command::new(&java).args(flags()?).args(arguments).exec()).with_context(|| format!("cannot run {}", java.display()))
+}
+
+fn print_flags() -> Result<()> {
+    // The VM reads quotes in its variables much as a shell does.
+    let quoted = flags()?.map(|flag| match flag.contains(|c: char| c.is_whitespace() || c == '\'' || c == '"') {
+        true => format!("'{}'", flag.replace('\'', r#"'"'"'"#)),
+        false => flag,
+    });
+    Ok(writeln!(std::io::stdout(), "{}", quoted.join(" "))?)
+}
