@@ -23,14 +23,18 @@ fn build(out: &Path) -> Result<PathBuf> {
     // One folder serves all of this package's `OUT_DIR`s in `target/PROFILE/build`. The outer Cargo has locked `target`.
     let folder = out.ancestors().nth(2).context("OUT_DIR is in no build folder")?.join("sargasso-library");
     let mut cargo = Command::new(env::var("CARGO")?);
-    cargo.current_dir(workspace).args(["build", "--package", "sargasso-jvmci", "--target", &target, "--target-dir"]).arg(&folder);
+    cargo
+        .current_dir(workspace)
+        .args(["build", "--package", "sargasso-jvmci", "--target", &target, "--target-dir"])
+        .arg(&folder);
     cargo.args((profile == "release").then_some("--release")).env("CARGO_BUILD_BUILD_DIR", &folder);
     ensure!(cargo.status()?.success(), "the library does not build");
 
     let built = folder.join(target).join(profile);
     let rule = fs::read_to_string(built.join("libjvmcicompiler.d"))?.replace("\\ ", "\0");
     let sources = rule.split_whitespace().skip(1).map(|source| PathBuf::from(source.replace('\0', " ")));
-    let manifests = fs::read_dir(workspace)?.flatten().map(|member| member.path().join("Cargo.toml")).filter(|path| path.exists());
+    let manifests =
+        fs::read_dir(workspace)?.flatten().map(|member| member.path().join("Cargo.toml")).filter(|path| path.exists());
     for path in sources.chain(manifests).chain(["Cargo.toml", "Cargo.lock"].map(|name| workspace.join(name))) {
         println!("cargo::rerun-if-changed={}", path.display());
     }

@@ -17,8 +17,9 @@ pub fn unpack() -> Result<String> {
     let user = rustix::process::geteuid().as_raw();
     let cache = dirs::cache_dir().context("there is no home folder");
     cache.and_then(|cache| unpack_in(&cache.join("sargasso"), user)).or_else(|first| {
-        unpack_in(&std::env::temp_dir().join(format!("sargasso-{user}")), user)
-            .map_err(|second| anyhow!("cannot unpack the compiler: {first:#}; {second:#}; set XDG_CACHE_HOME to a private folder"))
+        unpack_in(&std::env::temp_dir().join(format!("sargasso-{user}")), user).map_err(|second| {
+            anyhow!("cannot unpack the compiler: {first:#}; {second:#}; set XDG_CACHE_HOME to a private folder")
+        })
     })
 }
 
@@ -28,7 +29,10 @@ fn unpack_in(parent: &Path, user: u32) -> Result<String> {
     let folder = wanted.canonicalize().with_context(failure)?;
     folder.ancestors().try_for_each(|step| check_private(step, user, step != folder))?;
     // The VM takes a colon to separate folders.
-    let name = folder.to_str().filter(|name| !name.contains(':')).with_context(|| format!("the JVM cannot read the path {}", folder.display()))?;
+    let name = folder
+        .to_str()
+        .filter(|name| !name.contains(':'))
+        .with_context(|| format!("the JVM cannot read the path {}", folder.display()))?;
     let file = folder.join("libjvmcicompiler.so");
     if check_private(&file, user, false).is_err() || fs::read(&file).ok().as_deref() != Some(LIBRARY) {
         replace(&file, &folder).with_context(failure)?;
@@ -53,6 +57,10 @@ fn check_private(path: &Path, user: u32, is_further_up: bool) -> Result<()> {
         () if is_further_up && metadata.gid() == user && rustix::process::getegid().as_raw() == user => OTHERS_WRITE,
         () => GROUP_WRITES | OTHERS_WRITE,
     };
-    ensure!([0, user].contains(&metadata.uid()) && metadata.mode() & forbidden == 0, "other users can write to {}", path.display());
+    ensure!(
+        [0, user].contains(&metadata.uid()) && metadata.mode() & forbidden == 0,
+        "other users can write to {}",
+        path.display()
+    );
     Ok(())
 }

@@ -40,23 +40,26 @@ fn main() -> ExitCode {
     ExitCode::FAILURE
 }
 
-/// With `-XX:+EnableJVMCI` the VM would load a module that it does not need, which doubles its start-up time.
-fn flags() -> Result<[String; 4]> {
+/// With `-XX:+EnableJVMCI` the VM would load a module that it does not need, and take twice as long to start.
+fn flags() -> Result<Vec<String>> {
     let library = format!("-XX:JVMCILibPath={}", library::unpack()?);
-    Ok(["-XX:+UnlockExperimentalVMOptions".into(), "-XX:+UseJVMCICompiler".into(), "-XX:+EagerJVMCI".into(), library])
+    Ok(vec!["-XX:+UnlockExperimentalVMOptions".into(), "-XX:+UseJVMCICompiler".into(), library])
 }
 
 /// The process turns into `java`, which so gets its streams, its signals and the say on its exit status.
 fn become_java(arguments: &[OsString]) -> Result<()> {
     let java = Jdk::find()?.tool("java");
-    Err(Command::new(&java).args(flags()?).args(arguments).exec()).with_context(|| format!("cannot run {}", java.display()))
+    Err(Command::new(&java).args(flags()?).args(arguments).exec())
+        .with_context(|| format!("cannot run {}", java.display()))
 }
 
 fn print_flags() -> Result<()> {
     // The VM reads quotes in its variables much as a shell does.
-    let quoted = flags()?.map(|flag| match flag.contains(|c: char| c.is_whitespace() || c == '\'' || c == '"') {
+    let quote = |flag: String| match flag.contains(|c: char| c.is_whitespace() || c == '\'' || c == '"') {
         true => format!("'{}'", flag.replace('\'', r#"'"'"'"#)),
         false => flag,
-    });
-    Ok(writeln!(std::io::stdout(), "{}", quoted.join(" "))?)
+    };
+    let quoted: Vec<_> = flags()?.into_iter().map(quote).collect();
+    // JDK 25 implies these two. They make an older JDK load the library at start-up too, which then says what is wrong.
+    Ok(writeln!(std::io::stdout(), "{} -XX:+UseJVMCINativeLibrary -XX:+EagerJVMCI", quoted.join(" "))?)
 }

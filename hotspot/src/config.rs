@@ -32,10 +32,8 @@ impl VmConfiguration {
     pub fn check_version(&self) -> Result<(), Unsupported> {
         match self.property("java.vm.specification.version") {
             Some("25") => Ok(()),
-            version => Err(Unsupported(format!(
-                "Sargasso needs JDK 25, but this is JDK {}.",
-                version.unwrap_or("21 or older")
-            ))),
+            Some(version) => Err(Unsupported(format!("Sargasso needs JDK 25, but this is JDK {version}."))),
+            None => Err(Unsupported("Sargasso needs JDK 25, but this is an older JDK.".to_owned())),
         }
     }
 

@@ -45,7 +45,10 @@ pub enum Operands {
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub enum Instruction {
     Push(Literal),
-    LoadConstant { index: u16, is_wide: bool },
+    LoadConstant {
+        index: u16,
+        is_wide: bool,
+    },
     Load(BasicType, u16),
     Store(BasicType, u16),
     Increment(u16, i16),

@@ -6,6 +6,8 @@
 
 mod bytecode;
 mod calls;
+#[cfg(feature = "class-path")]
+mod class_path;
 mod compilation;
 mod descriptor;
 mod flow;
@@ -15,6 +17,8 @@ mod objects;
 mod operation;
 mod parser;
 
+#[cfg(feature = "class-path")]
+pub use class_path::{ClassPath, ClassPathError};
 pub use compilation::{Assumption, Guess, Java, Speculation, Summary};
 pub use descriptor::{BasicType, Signature};
 pub use metadata::*;

@@ -7,10 +7,16 @@ use std::path::{Path, PathBuf};
 pub const VERSION: &str = "25";
 
 /// Where packages and archives put a JDK.
-const SYSTEM_PLACES: &[&str] = &["/usr/lib/jvm/*", "/usr/lib64/jvm/*", "/usr/java/*", "/usr/local/*", "/opt/*", "/opt/java/*"];
+const SYSTEM_PLACES: &[&str] =
+    &["/usr/lib/jvm/*", "/usr/lib64/jvm/*", "/usr/java/*", "/usr/local/*", "/opt/*", "/opt/java/*"];
 /// Where version managers, IDEs and build tools do, in the home folder.
-const USER_PLACES: &[&str] =
-    &[".sdkman/candidates/java/*", ".asdf/installs/java/*", ".local/share/mise/installs/java/*", ".jdks/*", ".gradle/jdks/*"];
+const USER_PLACES: &[&str] = &[
+    ".sdkman/candidates/java/*",
+    ".asdf/installs/java/*",
+    ".local/share/mise/installs/java/*",
+    ".jdks/*",
+    ".gradle/jdks/*",
+];
 
 /// There is no JDK to work with.
 #[derive(Clone, Copy, Debug, thiserror::Error)]
@@ -29,8 +35,10 @@ impl Jdk {
     /// # Errors
     /// If there is none.
     pub fn find() -> Result<Self, NotFound> {
-        let (named, path) = (env::var_os("JAVA_HOME").filter(|home| !home.is_empty()), env::var_os("PATH").unwrap_or_default());
-        let on_path = env::split_paths(&path).filter_map(|folder| Some(folder.join("java").canonicalize().ok()?.ancestors().nth(2)?.into()));
+        let (named, path) =
+            (env::var_os("JAVA_HOME").filter(|home| !home.is_empty()), env::var_os("PATH").unwrap_or_default());
+        let on_path = env::split_paths(&path)
+            .filter_map(|folder| Some(folder.join("java").canonicalize().ok()?.ancestors().nth(2)?.into()));
         let home = env::home_dir().map(|home| glob::Pattern::escape(&home.to_string_lossy()));
         let own = home.iter().flat_map(|home| USER_PLACES.iter().map(move |place| format!("{home}/{place}")));
         let patterns = own.chain(SYSTEM_PLACES.iter().map(|&place| place.to_owned()));

@@ -38,13 +38,22 @@ fn main() -> Result<()> {
     }
     match task {
         Task::Demo => {
-            cmd!(sh, "{cargo} run --release --package sargasso-cli -- java -Dsargasso.Statistics=true examples/Anagrams.java").run()?;
+            cmd!(
+                sh,
+                "{cargo} run --release --package sargasso-cli -- java -Dsargasso.Statistics=true examples/Anagrams.java"
+            )
+            .run()?;
         }
         Task::Test(Passed { arguments }) => cmd!(sh, "{cargo} test --workspace {arguments...}").run()?,
-        Task::Soak(Passed { arguments }) => cmd!(sh, "{cargo} test --workspace {arguments...}").env("SARGASSO_SOAK", "1").run()?,
+        Task::Soak(Passed { arguments }) => {
+            cmd!(sh, "{cargo} test --workspace {arguments...}").env("SARGASSO_SOAK", "1").run()?
+        }
         Task::Bench(Passed { arguments }) => {
             let flags = cmd!(sh, "{cargo} run --release --package sargasso-cli -- flags").read()?;
-            let run = cmd!(sh, "{cargo} run --release --manifest-path bench/Cargo.toml --target-dir target/bench -- {arguments...}");
+            let run = cmd!(
+                sh,
+                "{cargo} run --release --manifest-path bench/Cargo.toml --target-dir target/bench -- {arguments...}"
+            );
             run.env("SARGASSO_FLAGS", flags).run()?;
         }
         Task::Lint => {
@@ -67,7 +76,11 @@ fn provide_jdk(sh: &Shell) -> Result<Jdk> {
     if installed().is_none() {
         let installer = ["micromamba", "mamba", "conda"].into_iter().find_map(|name| which::which(name).ok());
         let installer = installer.with_context(|| format!("install JDK {VERSION}, and set JAVA_HOME to it"))?;
-        cmd!(sh, "{installer} create --yes --prefix {prefix} --override-channels --channel conda-forge openjdk={VERSION}").run()?;
+        cmd!(
+            sh,
+            "{installer} create --yes --prefix {prefix} --override-channels --channel conda-forge openjdk={VERSION}"
+        )
+        .run()?;
     }
     let jdk = installed().with_context(|| format!("{} holds no JDK {VERSION}", prefix.display()))?;
     eprintln!("To use this JDK outside `cargo xtask`: export JAVA_HOME='{}'", jdk.home().display());

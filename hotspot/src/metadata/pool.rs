@@ -24,8 +24,12 @@ const VARARGS: u16 = 0x80;
 /// The index in the pool's cache, and the opcode, by which the VM knows a member.
 fn operand_and_opcode(member: Member) -> (u32, u8) {
     match member {
-        Member::Field(usage, index) => (index.into(), GETSTATIC + 2 * u8::from(!usage.is_static) + u8::from(usage.is_write)),
-        Member::Call(kind, operand) => (if kind == InvokeKind::Dynamic { operand } else { operand >> 16 }, INVOKEVIRTUAL + kind as u8),
+        Member::Field(usage, index) => {
+            (index.into(), GETSTATIC + 2 * u8::from(!usage.is_static) + u8::from(usage.is_write))
+        }
+        Member::Call(kind, operand) => {
+            (if kind == InvokeKind::Dynamic { operand } else { operand >> 16 }, INVOKEVIRTUAL + kind as u8)
+        }
     }
 }
 
@@ -79,7 +83,7 @@ impl VmMetadata {
 
     pub(super) fn pool_field(&self, method: &VmMethod, index: u16, usage: FieldUse) -> Option<FieldId> {
         let (pool, member) = (method.pool, Member::Field(usage, index));
-let (operand, opcode) = operand_and_opcode(member);
+        let (operand, opcode) = operand_and_opcode(member);
         let resolve = |may_link| {
             let answer = self.vm.ask(&Question::PoolField { pool, operand, opcode, method: method.address, may_link });
             <[u64; 4]>::try_from(answer.words()).ok()
@@ -89,7 +93,7 @@ let (operand, opcode) = operand_and_opcode(member);
             resolve(false).or_else(|| self.named_class(pool, operand, opcode).and_then(|_| resolve(true)))?;
         let (holder, offset) = (self.class_with_address(holder), offset as i32);
         Some(FieldId(self.caches.fields.intern((holder, offset, usage.is_static), || {
-let [name, descriptor] = self.name_and_descriptor(pool, member).unwrap_or_default();
+            let [name, descriptor] = self.name_and_descriptor(pool, member).unwrap_or_default();
             Field {
                 holder,
                 name,
@@ -102,7 +106,7 @@ let [name, descriptor] = self.name_and_descriptor(pool, member).unwrap_or_defaul
     }
 
     pub(super) fn pool_call(&self, caller: &VmMethod, operand: u32, kind: InvokeKind) -> Option<Linkage> {
-let (pool, (operand, opcode)) = (caller.pool, operand_and_opcode(Member::Call(kind, operand)));
+        let (pool, (operand, opcode)) = (caller.pool, operand_and_opcode(Member::Call(kind, operand)));
         let method = self.method_from(&Question::PoolMethod { pool, operand, opcode, caller: caller.address })?;
         let target = self.method(method);
         let holder = self.class(target.holder);

@@ -67,7 +67,11 @@ unsafe impl SystemParam for Graph<'_> {
         let (kinds, payloads, edges, usages, stamps, positions) = table
             .map(|(k, p, e, u, s, at)| (slice(k), slice(p), slice(e), slice(u), slice(s), slice(at)))
             .unwrap_or_default();
-        assert_eq!(kinds.len(), tables.entities.len(), "nodes are never despawned, and take only sparse-set components");
+        assert_eq!(
+            kinds.len(),
+            tables.entities.len(),
+            "nodes are never despawned, and take only sparse-set components"
+        );
         Ok(Graph { kinds, payloads, edges, usages, stamps, positions, tables, runtime: &**runtime })
     }
 

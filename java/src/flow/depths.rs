@@ -16,7 +16,9 @@ impl Flow {
             if std::mem::replace(&mut seen[block as usize], true) {
                 continue;
             }
-            let growth = |&(_, instruction): &(u32, Instruction)| growth(instruction, |member| metadata.descriptor_at(self.id, member));
+            let growth = |&(_, instruction): &(u32, Instruction)| {
+                growth(instruction, |member| metadata.descriptor_at(self.id, member))
+            };
             let after = depth + self.instructions_of(block).iter().map(growth).sum::<Option<isize>>()?;
             let block = &self.blocks[block as usize];
             pending.extend(block.handlers.iter().map(|&(_, handler)| (handler, 1)));
