@@ -91,7 +91,7 @@ fn wrap(class: &'static str, address: u64) -> Handle {
     };
     match startup::started() {
         // SAFETY: HotSpot holds the class during this call.
-        Some(started) if class == CLASS => unsafe { handles::hold_class(&started.natives, address) },
+        Some(started) if class == CLASS => unsafe { handles::hold_class(started.natives, address) },
         _ if class == CLASS => {}
         _ => handles::hold_metadata(address),
     }

@@ -9,8 +9,9 @@ pub fn expand(kind: &Kind) -> TokenStream {
     let name = &kind.name;
     let (shape, storage, behaviour) = (shape(kind), storage(kind), behaviour(kind));
     let bits = kind.data.iter().map(|(_, data)| quote_spanned!(data.span()=> <#data as ir::Data>::BITS));
+    let total = quote!(0 #(+ #bits)*);
     let fits = quote_spanned! {name.span()=>
-        assert!(0 #(+ #bits)* <= 128, "a node's data exceeds 128 bits; put the large part in an `Arc`")
+        assert!(#total <= 128, "a node's data exceeds 128 bits; put the large part in an `Arc`")
     };
     quote! {
         const _: () = {

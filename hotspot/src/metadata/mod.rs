@@ -72,6 +72,8 @@ impl<K: Hash + Eq, V: Clone> Memo<K, V> {
     }
 }
 
+type ByName = HashMap<Box<str>, Option<TypeId>>;
+
 #[derive(Default)]
 struct Caches {
     classes: Table<Address, Klass>,
@@ -80,7 +82,7 @@ struct Caches {
     fields: Table<(TypeId, i32, bool), Field>,
     objects: Table<Address, objects::Object>,
     /// By the data of the loader that is asked.
-    named: RefCell<HashMap<Address, HashMap<Box<str>, Option<TypeId>>>>,
+    named: RefCell<HashMap<Address, ByName>>,
     arrays: Memo<Element, Option<TypeId>>,
     subtypes: Memo<(TypeId, TypeId), bool>,
     sole_subclasses: Memo<TypeId, Option<Option<TypeId>>>,

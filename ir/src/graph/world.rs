@@ -51,8 +51,8 @@ unsafe impl SystemParam for Graph<'_> {
         Inner::init_access(state, meta, access, world);
     }
 
-    unsafe fn get_param<'w, 's>(
-        state: &'s mut Self::State,
+    unsafe fn get_param<'w>(
+        state: &mut Self::State,
         meta: &SystemMeta,
         world: UnsafeWorldCell<'w>,
         tick: Tick,
