@@ -40,10 +40,12 @@ fn main() -> ExitCode {
     ExitCode::FAILURE
 }
 
-/// With `-XX:+EnableJVMCI` the VM would load a module that it does not need, and take twice as long to start.
+/// `EnableJVMCIProduct` lets a later `-XX:-UseJVMCICompiler` go back to C2. So would `EnableJVMCI`, but with that the VM
+/// loads a module that it does not need, and takes twice as long to start.
 fn flags() -> Result<Vec<String>> {
-    let library = format!("-XX:JVMCILibPath={}", library::unpack()?);
-    Ok(vec!["-XX:+UnlockExperimentalVMOptions".into(), "-XX:+UseJVMCICompiler".into(), library])
+    let switches =
+        ["UnlockExperimentalVMOptions", "EnableJVMCIProduct", "UseJVMCICompiler"].map(|name| format!("-XX:+{name}"));
+    Ok(switches.into_iter().chain([format!("-XX:JVMCILibPath={}", library::unpack()?)]).collect())
 }
 
 /// The process turns into `java`, which so gets its streams, its signals and the say on its exit status.

@@ -130,7 +130,9 @@ impl Jit {
     }
 
     fn host(&self, vm: Rc<dyn Vm>, task: Task) -> HotSpot {
-        HotSpot::new(VmMetadata::new(vm, self.config.clone(), task))
+        // The parser inlines too.
+        let inlines = !self.options.disabled_phases.iter().any(|phase| phase == "inline");
+        HotSpot::new(VmMetadata::new(vm, self.config.clone(), task), inlines)
     }
 
     fn checked_attempt(&self, vm: &Rc<dyn Vm>, task: Task, watcher: &mut Watcher) -> Outcome {

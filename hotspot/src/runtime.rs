@@ -19,9 +19,9 @@ pub struct HotSpot {
 }
 
 impl HotSpot {
-    pub fn new(metadata: VmMetadata) -> Self {
+    pub fn new(metadata: VmMetadata, inlines: bool) -> Self {
         let metadata = Rc::new(metadata);
-        Self { java: Java::new(metadata.clone()), metadata, embedded: RefCell::default() }
+        Self { java: Java::new(metadata.clone()).with_inlining(inlines), metadata, embedded: RefCell::default() }
     }
 
     /// The runtime of a graph that this crate is compiling.

@@ -184,7 +184,7 @@ impl Functions for Java {
             () if intrinsics::applicable(self, g, call, function).is_some() => {
                 return Callee { size: 0, compiled_size: 0, advice: Advice::Always };
             }
-            () if method.code_size == 0 || method.hints.dont_inline => Advice::Never,
+            () if method.code_size == 0 || method.hints.dont_inline || !self.inlines => Advice::Never,
             () if method.hints.force_inline => Advice::Always,
             () => Advice::None,
         };

@@ -91,6 +91,7 @@ impl Summary {
 /// Java, for one compilation.
 pub struct Java {
     pub(crate) metadata: Rc<dyn Metadata>,
+    pub(crate) inlines: bool,
     pub(crate) summary: RefCell<Summary>,
     flows: RefCell<HashMap<FunctionId, Result<Rc<Flow>, Bailout>>>,
     pub(crate) intrinsics: RefCell<HashMap<FunctionId, Intrinsics>>,
@@ -103,7 +104,12 @@ impl Java {
     /// Starts a compilation.
     pub fn new(metadata: Rc<dyn Metadata>) -> Self {
         let (summary, flows, intrinsics, fields, stable_arrays) = Default::default();
-        Self { metadata, summary, flows, intrinsics, fields, stable_arrays }
+        Self { metadata, inlines: true, summary, flows, intrinsics, fields, stable_arrays }
+    }
+
+    /// Sets whether calls are inlined, by the parser and by phases. Intrinsics are in any case.
+    pub fn with_inlining(self, inlines: bool) -> Self {
+        Self { inlines, ..self }
     }
 
     /// Builds the graph of `method`. With `entry`, it starts at that offset and takes over an interpreter's frame.

@@ -1,0 +1,82 @@
+//! What the installed code is like, and what becomes of it.
+
+use crate::harness::{INTERNALS, Program, Run};
+
+fn gallery(flags: &[&str]) -> Run {
+    let alone = ["-Xbatch", INTERNALS, "-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Gallery::*"];
+    Program::at("snapshots/java/Gallery").run(&[&alone, flags].concat(), &[])
+}
+
+/// The graphs of a method as it goes to the back end, one for each compilation.
+fn final_graphs<'a>(run: &'a Run, method: &str) -> Vec<&'a str> {
+    let graphs =
+        run.errors.split("== ").filter_map(|dump| dump.strip_prefix(&format!("{method} after order-blocks ==\n")));
+    graphs.map(|graph| graph.split("\n\n").next().unwrap()).collect()
+}
+
+#[test]
+fn the_gallery_gives_the_interpreters_results_with_and_without_inlining() {
+    let program = Program::at("snapshots/java/Gallery");
+    let expected = program.interpreted(&[INTERNALS]);
+    assert!(gallery(&[]).expect(&expected).count("installed") >= 30);
+    program.run(&["-Xbatch", INTERNALS], &[]).expect(&expected);
+}
+
+#[test]
+fn lowering_leaves_addresses_and_only_the_checks_that_are_needed() {
+    let run =
+        gallery(&["-Dsargasso.Dump=true", "-Dsargasso.MethodFilter=copyField,copyElement,isSole,isShape"]).success();
+    let counts = |method: &str, kinds: [&str; 3]| {
+        kinds.map(|kind| final_graphs(&run, &format!("Gallery.{method}"))[0].matches(kind).count())
+    };
+    // The null check is the first access's fault.
+    assert_eq!(counts("copyField", ["Read(", "Write(", "Guard("]), [1, 1, 0], "{run}");
+    assert_eq!(counts("copyElement", ["Read(", "Write(", "Guard("]), [2, 1, 2], "{run}");
+    assert_eq!(counts("isSole", ["Read(", "Equals(", "StubCall("]), [1, 1, 0], "{run}");
+    assert_eq!(counts("isShape", ["operation: Count", "StubCall(", "TypeTest("]), [1, 1, 0], "{run}");
+}
+
+#[test]
+fn a_failed_speculation_is_not_repeated() {
+    let run = gallery(&["-Dsargasso.Dump=true", "-Dsargasso.MethodFilter=rareBranch"]).success();
+    let shapes: Vec<_> = final_graphs(&run, "Gallery.rareBranch")
+        .iter()
+        .map(|graph| (graph.contains("Guard("), graph.contains("If(")))
+        .collect();
+    assert_eq!(shapes, [(true, false), (false, true)], "{run}");
+}
+
+#[test]
+fn loading_a_second_implementor_invalidates_the_code() {
+    let flags = [
+        "-Xbatch",
+        "-XX:CompileCommand=quiet",
+        "-XX:CompileCommand=dontinline,Hierarchy::*",
+        "-Dsargasso.Dump=true",
+        "-Dsargasso.MethodFilter=weigh",
+    ];
+    let run = Program::named("Hierarchy").run(&flags, &[]).expect("60000 30030000\n");
+    let is_constant: Vec<_> = final_graphs(&run, "Hierarchy.weigh")
+        .iter()
+        .map(|graph| !graph.contains("If(") && graph.contains("Return(2)"))
+        .collect();
+    assert_eq!((is_constant.first(), is_constant.last()), (Some(&true), Some(&false)), "{run}");
+}
+
+#[test]
+fn classes_unload_while_their_methods_are_being_compiled() {
+    let run = Program::named("Unloading")
+        .run(&["-XX:CompileThresholdScaling=0.01", "-Xmx64m"], &[])
+        .expect("all results right, classes unloaded\n");
+    assert!(run.count("installed") > 100, "{run}");
+}
+
+#[test]
+fn a_loop_with_values_on_the_stack_is_not_entered_but_its_method_is_compiled() {
+    let run = Program::named("StackAtLoop").run(&["-Xbatch"], &[]).success();
+    assert_eq!((&*run.out, run.count("refused")), ("1000007 200000\n", 1), "{run}");
+    assert!(
+        run.errors.contains("1 x the stack is not empty at the entry of the running loop (StackAtLoop$Made.count)"),
+        "{run}"
+    );
+}

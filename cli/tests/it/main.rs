@@ -1,0 +1,10 @@
+//! Tests of the whole product: the `sargasso` command, and a real JDK 25 with the library that it carries.
+//!
+//! A debug build verifies every graph after every phase and checks every allocation, so each run tests those too.
+
+mod command;
+mod compiled_code;
+mod corpus;
+mod harness;
+mod options;
+mod workloads;

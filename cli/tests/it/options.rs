@@ -1,0 +1,125 @@
+//! Options, statistics, and what is refused.
+
+use crate::harness::{Program, run, sargasso};
+
+const HOT_OUTPUT: &str = "-653255616\n";
+/// Leaves all but the two small methods to the interpreter.
+const ONLY_TWO: &[&str] = &[
+    "-Xbatch",
+    "-XX:CompileCommand=quiet",
+    "-XX:CompileCommand=compileonly,Hot::mix",
+    "-XX:CompileCommand=compileonly,Hot::twice",
+];
+
+fn hot(flags: &[&str]) -> crate::harness::Run {
+    Program::named("Hot").run(&[ONLY_TWO, flags].concat(), &[])
+}
+
+#[test]
+fn statistics_count_requests_bytecodes_and_time_by_phase() {
+    let run = hot(&[]).expect(HOT_OUTPUT);
+    assert_eq!([run.count("requests"), run.count("installed")], [2, 2]);
+    // `twice` has 4 bytes, and `mix` 10 and `twice` again.
+    assert!(run.errors.contains("bytecodes: 18 (4 inlined)"), "{run}");
+    assert!(
+        ["parse", "inline", "schedule", "allocate", "install"]
+            .iter()
+            .all(|step| run.errors.contains(&format!("\n    {step} "))),
+        "{run}"
+    );
+}
+
+#[test]
+fn without_options_nothing_is_printed() {
+    let run = Program::named("Hot").run_with(sargasso().arg("java"), &["-Xbatch"], &[]).success();
+    assert_eq!((&*run.out, &*run.errors), (HOT_OUTPUT, ""));
+}
+
+#[test]
+fn the_vm_hears_of_the_bytecodes_that_were_inlined() {
+    let counted = |flags| {
+        let run = hot(flags).success();
+        let line = run.out.lines().find(|line| line.contains("JVMCI-native {")).unwrap_or_else(|| panic!("{run}"));
+        line.split(", ").nth(1).unwrap().to_owned()
+    };
+    assert_eq!(counted(&["-XX:+CITime"]), "18 bytes");
+    assert_eq!(counted(&["-XX:+CITime", "-Dsargasso.DisablePhases=inline"]), "14 bytes");
+}
+
+#[test]
+fn a_dump_shows_the_chosen_methods_after_each_phase() {
+    let run = hot(&["-Dsargasso.Dump=true", "-Dsargasso.MethodFilter=Hot.mix"]).expect(HOT_OUTPUT);
+    assert!(
+        run.errors.contains("== Hot.mix after parse ==\nb0: Start")
+            && run.errors.contains("== Hot.mix after schedule =="),
+        "{run}"
+    );
+    assert!(!run.errors.contains("== Hot.twice"), "{run}");
+}
+
+#[test]
+fn dumps_go_to_a_file_for_each_compilation() {
+    let folder = tempfile::tempdir().unwrap();
+    let run = hot(&["-Dsargasso.Dump=:2", &format!("-Dsargasso.DumpPath={}/new", folder.path().display())])
+        .expect(HOT_OUTPUT);
+    let dumps = std::fs::read_dir(folder.path().join("new"))
+        .unwrap()
+        .map(|file| std::fs::read_to_string(file.unwrap().path()).unwrap());
+    assert_eq!(dumps.filter(|dump| dump.contains("after parse")).count(), 2);
+    assert!(!run.errors.contains("after parse"));
+}
+
+#[test]
+fn a_dump_that_cannot_be_written_is_one_warning() {
+    let run = hot(&["-Dsargasso.Dump=true", "-Dsargasso.DumpPath=/dev/null/dumps"]).expect(HOT_OUTPUT);
+    assert_eq!(run.errors.matches("Sargasso cannot write dumps to /dev/null/dumps").count(), 1, "{run}");
+}
+
+#[test]
+fn a_disabled_phase_does_not_run() {
+    let run = hot(&["-Dsargasso.DisablePhases=eliminate-loads, order-blocks"]).expect(HOT_OUTPUT);
+    assert!(
+        run.errors.contains("eliminate-conditions")
+            && !run.errors.contains("eliminate-loads")
+            && !run.errors.contains("order-blocks"),
+        "{run}"
+    );
+}
+
+#[test]
+fn a_panic_costs_only_its_method() {
+    let run = hot(&["-Dsargasso.CrashAt=twice"]).success();
+    assert_eq!((&*run.out, run.count("installed"), run.count("refused")), (HOT_OUTPUT, 1, 1), "{run}");
+    assert!(
+        run.errors.starts_with("Sargasso statistics")
+            && run.errors.contains("1 x the compiler panicked: -Dsargasso.CrashAt asks for it (Hot.twice)"),
+        "{run}"
+    );
+}
+
+#[test]
+fn what_cannot_be_served_is_refused_at_start_up_in_one_sentence() {
+    let cases = [
+        ("-XX:+UseZGC", "-XX:+UseZGC"),
+        ("-XX:-UseCompressedClassPointers", "-XX:-UseCompressedClassPointers"),
+        ("-XX:UseSSE=3", "-XX:UseSSE"),
+        ("-XX:-UsePopCountInstruction", "-XX:-UsePopCountInstruction"),
+        ("-Dsargasso.Statistic=true", "no option -Dsargasso.Statistic;"),
+        ("-Dsargasso.Verify=yes", "takes true or false, not `yes`"),
+        ("-Dsargasso.DisablePhases=schedule", "no optional phase named `schedule`; there are: inline,"),
+    ];
+    for (flag, named) in cases {
+        let run =
+            Program::named("Hot").run_with(sargasso().arg("java"), &["-XX:-PrintWarnings", "-Xshare:off", flag], &[]);
+        assert!(run.status.code() == Some(1) && run.out.is_empty(), "{run}");
+        assert!(run.errors.lines().count() == 1 && run.errors.contains(named) && run.errors.ends_with(".\n"), "{run}");
+    }
+}
+
+#[test]
+fn the_users_flags_can_switch_sargasso_off() {
+    for flag in ["-XX:-UseJVMCICompiler", "-Xint"] {
+        let run = run(sargasso().args(["java", "-Dsargasso.Statistics=true", flag, "-version"])).success();
+        assert!(!run.errors.contains("Sargasso statistics"), "{run}");
+    }
+}

@@ -1,0 +1,110 @@
+//! The one helper behind every snapshot: it parses a method of `java/` with no JVM, optimizes it, and compares both graphs
+//! with what is stored. `INSTA_UPDATE=always cargo test -p sargasso-snapshots` stores them anew.
+
+use sargasso_ir::{FunctionId, Graph, GraphWorld, Kind, Node, text};
+use sargasso_java::{ClassPath, Java, Metadata};
+use sargasso_jdk::Jdk;
+use sargasso_phases::{Observer, Runner, suites};
+use std::path::Path;
+use std::process::Command;
+use std::rc::Rc;
+use std::sync::OnceLock;
+use std::time::Instant;
+
+/// A graph at one point of its compilation.
+pub struct Stage {
+    /// Its text.
+    pub text: String,
+    kinds: Vec<Kind>,
+}
+
+impl Stage {
+    fn of(g: &Graph<'_>) -> Self {
+        Self { text: text::print(g), kinds: g.nodes().map(|id| g.kind(id)).collect() }
+    }
+
+    /// The number of its nodes of one kind.
+    pub fn count<K: Node>(&self) -> usize {
+        self.kinds.iter().filter(|&&kind| kind == K::kind()).count()
+    }
+}
+
+/// A method's graphs.
+pub struct Stages {
+    /// After parsing.
+    pub parsed: Stage,
+    /// After the high suite.
+    pub optimized: Stage,
+}
+
+/// A method that is about to be compiled.
+pub struct Case {
+    /// Its classes, to which a test may add a profile.
+    pub classes: Rc<ClassPath>,
+    /// The method.
+    pub method: FunctionId,
+    inlines: bool,
+}
+
+struct Verifying;
+
+impl Observer for Verifying {
+    fn verifies(&self) -> bool {
+        true
+    }
+}
+
+impl Case {
+    /// The method `Class.name`, or `name` in the class `Gallery`. Nothing is inlined but intrinsics.
+    pub fn new(name: &str) -> Self {
+        let (class, name) = name.split_once('.').unwrap_or(("Gallery", name));
+        let jdk = Jdk::find().unwrap_or_else(|error| panic!("{error}"));
+        let classes = Rc::new(ClassPath::open(jdk.home(), &[compiled_sources(&jdk)]).unwrap());
+        let method = classes.methods_of(classes.load(class).unwrap()).find(|&id| &*classes.method(id).name == name);
+        Self { method: method.unwrap_or_else(|| panic!("{class} has no method {name}")), classes, inlines: false }
+    }
+
+    /// Switches inlining on.
+    pub fn inlining(self) -> Self {
+        Self { inlines: true, ..self }
+    }
+
+    /// Compiles the method, and compares its graphs with the snapshot `name`.
+    pub fn check(&self, name: &str) -> Stages {
+        let (java, mut world) =
+            (Rc::new(Java::new(self.classes.clone()).with_inlining(self.inlines)), GraphWorld::default());
+        let mut runner = Runner::new(suites::high(), &mut world);
+        world.build(java.clone(), |b| java.parse(b, self.method, None)).unwrap();
+        Runner::finish("parse", Instant::now(), &mut world, &mut Verifying).unwrap();
+        let parsed = world.with_graph(|g| Stage::of(g));
+        runner.run(&mut world, &mut Verifying).unwrap();
+        let optimized = world.with_graph(|g| Stage::of(g));
+        let both = format!("== parsed ==\n{}\n== optimized ==\n{}", parsed.text, optimized.text);
+        insta::with_settings!({ snapshot_path => "../gallery", prepend_module_to_snapshot => false, omit_expression => true }, {
+            insta::assert_snapshot!(name, both);
+        });
+        Stages { parsed, optimized }
+    }
+}
+
+/// Checks a method against the snapshot of its own name.
+pub fn check(method: &str) -> Stages {
+    Case::new(method).check(method)
+}
+
+/// The folder of the classes, which are made once a run.
+fn compiled_sources(jdk: &Jdk) -> &'static Path {
+    static FOLDER: OnceLock<std::path::PathBuf> = OnceLock::new();
+    FOLDER.get_or_init(|| {
+        let folder = std::env::current_exe().unwrap().with_extension("classes");
+        let run = |command: &mut Command| {
+            assert!(command.current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/java")).status().unwrap().success())
+        };
+        _ = std::fs::remove_dir_all(&folder);
+        run(Command::new(jdk.tool("javac"))
+            .args(["--add-exports=java.base/jdk.internal.misc=ALL-UNNAMED", "Gallery.java", "-d"])
+            .arg(&folder));
+        run(Command::new(jdk.tool("java")).arg("Generate.java").arg(&folder));
+        folder
+    })
+}

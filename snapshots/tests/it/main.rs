@@ -1,0 +1,7 @@
+//! The gallery: the graph that each Java construct must become. Beside each snapshot, assertions keep a careless update
+//! from losing what it is there to show.
+
+mod calls;
+mod control;
+mod objects;
+mod values;
