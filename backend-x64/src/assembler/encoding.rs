@@ -33,6 +33,13 @@ impl Size {
     pub const fn bits(self) -> u8 {
         8 << self as u8
     }
+
+    /// This width, for an instruction that has no form narrower than `least`. The bytes would be another instruction's.
+    #[inline(always)]
+    pub(super) fn no_less_than(self, least: Self) -> Self {
+        debug_assert!(self >= least, "the instruction has no {self:?} form");
+        self
+    }
 }
 
 /// A place in memory.

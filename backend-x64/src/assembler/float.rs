@@ -105,12 +105,12 @@ impl Assembler {
 
     /// `cvtsi2s to, from`.
     pub fn int_to_float(&mut self, precision: Precision, to: Register, size: Size, from: impl Into<Operand>) {
-        self.sse_binary(precision.scalar(0x2a).widened(size), to, to, from.into());
+        self.sse_binary(precision.scalar(0x2a).widened(size.no_less_than(Size::Dword)), to, to, from.into());
     }
 
     /// `cvtts2si to, from`.
     pub fn float_to_int(&mut self, size: Size, to: Register, precision: Precision, from: impl Into<Operand>) {
-        self.sse(precision.scalar(0x2c).widened(size), to, from.into());
+        self.sse(precision.scalar(0x2c).widened(size.no_less_than(Size::Dword)), to, from.into());
     }
 
     /// Copies a value between any two registers, unless they are the same.

@@ -103,6 +103,7 @@ impl Assembler {
 
     /// `movsx`, `movsxd`, `movzx`, or the `mov` that zero-extends four bytes.
     pub fn extend(&mut self, to_size: Size, to: Register, from_size: Size, from: impl Into<Operand>, signed: bool) {
+        let to_size = to_size.no_less_than(Size::Dword);
         let opcode = match (from_size, signed) {
             (Size::Dword, false) => plain(Size::Dword, 0x8b),
             (Size::Dword, true) => plain(to_size, 0x63),
@@ -114,7 +115,7 @@ impl Assembler {
 
     /// `lea to, [place]`.
     pub fn lea(&mut self, size: Size, to: Register, place: Mem) {
-        self.legacy(plain(size, 0x8d), to.0, place.into());
+        self.legacy(plain(size.no_less_than(Size::Word), 0x8d), to.0, place.into());
     }
 
     /// `operation left, right`.
@@ -151,13 +152,13 @@ impl Assembler {
 
     /// `imul left, right`.
     pub fn imul(&mut self, size: Size, left: Register, right: impl Into<Operand>) {
-        self.legacy(escaped(size, 0xaf), left.0, right.into());
+        self.legacy(escaped(size.no_less_than(Size::Word), 0xaf), left.0, right.into());
     }
 
     /// `imul to, from, value`.
     pub fn imul_immediate(&mut self, size: Size, to: Register, from: impl Into<Operand>, value: i32) {
-        let (byte, length) = if i8::try_from(value).is_ok() { (0x6b, 1) } else { (0x69, 4) };
-        self.with_immediate(plain(size, byte), to.0, from.into(), value, length);
+        let (byte, length) = if i8::try_from(value).is_ok() { (0x6b, 1) } else { (0x69, immediate_length(size)) };
+        self.with_immediate(plain(size.no_less_than(Size::Word), byte), to.0, from.into(), value, length);
     }
 
     /// `operation operand`.
@@ -167,7 +168,7 @@ impl Assembler {
 
     /// `cdq` or `cqo`.
     pub fn sign_into_rdx(&mut self, size: Size) {
-        self.raw(if size == Size::Qword { &[0x48, 0x99] } else { &[0x99] });
+        self.raw(if size.no_less_than(Size::Dword) == Size::Qword { &[0x48, 0x99] } else { &[0x99] });
     }
 
     /// `operation value, distance`.
@@ -195,7 +196,8 @@ impl Assembler {
             Shift::Sar => Prefix::Pf3,
             Shift::Rol => unreachable!("no instruction rotates by any register"),
         };
-        self.vex(Opcode::new(prefix, Map::Escape38, 0xf7).widened(size), false, to.0, count.0, value.into());
+        let opcode = Opcode::new(prefix, Map::Escape38, 0xf7).widened(size.no_less_than(Size::Dword));
+        self.vex(opcode, false, to.0, count.0, value.into());
     }
 
     /// `operation to, from`.
@@ -207,17 +209,17 @@ impl Assembler {
             BitScan::Bsf => (Prefix::None, 0xbc),
             BitScan::Bsr => (Prefix::None, 0xbd),
         };
-        self.legacy(Opcode::new(prefix, Map::Escape, byte).widened(size), to.0, from.into());
+        self.legacy(Opcode::new(prefix, Map::Escape, byte).widened(size.no_less_than(Size::Dword)), to.0, from.into());
     }
 
     /// `bswap value`.
     pub fn bswap(&mut self, size: Size, value: Register) {
-        self.with_register(size == Size::Qword, true, 0xc8, value);
+        self.with_register(size.no_less_than(Size::Dword) == Size::Qword, true, 0xc8, value);
     }
 
     /// `cmovcc to, from`.
     pub fn cmov(&mut self, condition: Condition, size: Size, to: Register, from: impl Into<Operand>) {
-        self.legacy(escaped(size, 0x40 | condition as u8), to.0, from.into());
+        self.legacy(escaped(size.no_less_than(Size::Word), 0x40 | condition as u8), to.0, from.into());
     }
 
     /// `setcc to`.
