@@ -209,7 +209,7 @@ impl Walk<'_> {
         } else {
             self.free_registers(value, self.locked)
                 .first()
-                .filter(|_| self.distance_from(value, self.index + 1) != NEVER)
+                .filter(|_| self.distance_from(value, self.index + 1) != NEVER && self.can_spare(value, operands))
         };
         let Some(to) = to else { return self.evict(from) };
         let clean = self.clean.contains(from);
@@ -217,6 +217,12 @@ impl Walk<'_> {
         self.vacate(from);
         self.assign(value, to, clean);
         self.locked |= to;
+    }
+
+    /// Whether the instruction's operands still find registers if one more of the value's sort is locked.
+    fn can_spare(&self, value: Value, operands: &[Operand]) -> bool {
+        let wanted = operands.iter().filter(|operand| operand.constraint == Constraint::Register).count();
+        ((self.allocatable & RegisterSet::for_class(self.lir.class(value))) - self.locked).len() > wanted
     }
 
     /// Places the uses and temporaries, and returns the registers that a result must not take.
