@@ -27,10 +27,16 @@ type Contents = Vec<(Location, Value)>;
 pub fn check(lir: &Lir, allocation: &Allocation) -> Result<(), CheckError> {
     let mut entries: Vec<Option<Contents>> = vec![None; lir.blocks.len()];
     entries[0] = Some(Contents::new());
+    let pinned = lir.values.iter().fold(RegisterSet::EMPTY, |pinned, value| match value.1 {
+        Origin::Pinned(register) => pinned | register,
+        _ => pinned,
+    });
+    let writable = allocation.written - pinned;
     let mut pending = std::collections::BTreeSet::from([0]);
     // Contents only shrink from one round to the next, so a flaw that is found early is still one at the end.
     while let Some(block) = pending.pop_first() {
-        let mut machine = Machine { lir, allocation, contents: entries[block as usize].clone().unwrap_or_default() };
+        let mut machine =
+            Machine { lir, allocation, writable, contents: entries[block as usize].clone().unwrap_or_default() };
         for instruction in lir.blocks[block as usize].instructions.clone() {
             machine.execute(block, instruction).map_err(|problem| CheckError { instruction, problem })?;
         }
@@ -52,6 +58,8 @@ pub fn check(lir: &Lir, allocation: &Allocation) -> Result<(), CheckError> {
 struct Machine<'a> {
     lir: &'a Lir,
     allocation: &'a Allocation,
+    /// The registers that the prologue knows may change, less those that hold the host's values.
+    writable: RegisterSet,
     contents: Contents,
 }
 
@@ -60,13 +68,19 @@ type Outcome = Result<(), String>;
 impl Machine<'_> {
     fn execute(&mut self, block: u32, index: u32) -> Outcome {
         let (lir, instruction) = (self.lir, &self.lir.instructions[index as usize]);
-        self.allocation.moves_before(index).iter().for_each(|step| self.copy(step));
+        for step in self.allocation.moves_before(index) {
+            self.check_write(step.to, step.class)?;
+            self.copy(step);
+        }
         let operands = || lir.operands_of(index).iter().zip(self.allocation.operands(lir, index).iter().copied());
         if lir.operands_of(index).first().is_some_and(|operand| operand.constraint == Constraint::Edge) {
             self.pass_arguments(lir.operands_of(index), lir.parameters_of(lir.successors_of(block)[0]));
             return Ok(());
         }
         operands().try_for_each(|(operand, location)| self.check_constraint(operand, location))?;
+        operands()
+            .filter(|(operand, _)| !operand.is_use())
+            .try_for_each(|(operand, location)| self.check_write(location, lir.class(operand.value)))?;
         let with = |access| operands().filter(move |(operand, _)| operand.access == access);
 
         with(Access::Temp).try_for_each(|(_, location)| {
@@ -100,6 +114,22 @@ impl Machine<'_> {
             _ => false,
         };
         if satisfied { Ok(()) } else { Err(format!("{operand:?} cannot be in {location:?}")) }
+    }
+
+    /// No later use would show the loss of a caller's register, of a graph's stack slot, or of what is above the spills.
+    fn check_write(&self, location: Location, class: ValueClass) -> Outcome {
+        let allowed = match location {
+            Location::Register(register) => self.writable.contains(register),
+            Location::Stack(offset) if offset < self.lir.outgoing_size => {
+                offset + class.size() <= self.lir.outgoing_size
+            }
+            Location::Stack(offset) => {
+                offset >= self.lir.outgoing_size + self.lir.slots_size
+                    && offset + class.size() <= self.allocation.stack_size
+            }
+            Location::None | Location::Constant(_) => false,
+        };
+        if allowed { Ok(()) } else { Err(format!("{location:?} must not be written")) }
     }
 
     fn holds(&self, location: Location, value: Value) -> bool {

@@ -113,7 +113,8 @@ fn divide(s: &mut Select, id: NodeId, Divide { x, y, signed, remainder }: Divide
 
 fn in_rax_and_rdx(s: &mut Select, id: NodeId, [x, y]: [NodeId; 2], result: sargasso_backend::Register, operation: Op) {
     s.input(x, Access::Use, Constraint::Fixed(RAX));
-    s.read(y);
+    // A division writes `rdx` before it reads the divisor.
+    s.input(y, Access::LateUse, Constraint::Register);
     s.input(id, Access::Def, Constraint::Fixed(result));
     s.pending.clobbers = RegisterSet::of(&[RAX, RDX]);
     s.emit(operation);

@@ -49,7 +49,7 @@ pub struct Allocation {
     pub states: Vec<Location>,
     /// The entries of all reference maps.
     pub maps: Vec<(Value, Location)>,
-    /// The registers that the code writes.
+    /// The registers that the code may write.
     pub written: RegisterSet,
     /// The bytes of the frame that outgoing arguments, stack slots and spills take.
     pub stack_size: u32,

@@ -31,6 +31,7 @@ pub(super) fn finish(allocator: &mut Allocator, lir: &Lir, parking: Register) {
     }
     spills.birth_stores.group(lir.instructions.len());
     record.transfers.group(lir.instructions.len());
+    allocation.written |= parking;
     spills.sequencer.reset(allocation.stack_size);
     allocation.moves.clear();
     allocation.move_ends.clear();
