@@ -13,7 +13,7 @@ impl Emitter<'_> {
     pub(super) fn clear_upper_halves(&mut self) {
         let (lir, index) = (self.job.lir, self.instruction);
         for (operand, location) in lir.operands_of(index).iter().zip(self.job.allocation.operands(lir, index)) {
-            if let (Access::Def, ValueClass::I32, &Location::Register(register)) =
+            if let (Access::Def, ValueClass::I32 | ValueClass::Narrow, &Location::Register(register)) =
                 (operand.access, lir.class(operand.value), location)
             {
                 self.a.mov(Size::Dword, register, register);
