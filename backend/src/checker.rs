@@ -116,7 +116,7 @@ impl Machine<'_> {
         if satisfied { Ok(()) } else { Err(format!("{operand:?} cannot be in {location:?}")) }
     }
 
-    /// No later use would show the loss of a caller's register, of a graph's stack slot, or of what is above the spills.
+    /// No later use would miss a caller's register, a graph's stack slot, or what is above the spills.
     fn check_write(&self, location: Location, class: ValueClass) -> Outcome {
         let allowed = match location {
             Location::Register(register) => self.writable.contains(register),

@@ -1,6 +1,7 @@
 //! Chooses what the registers hold at the start of a block, and has each edge into it make that so.
 
-use super::walk::{FAR, Holding, Walk};
+use super::registers::FAR;
+use super::walk::{Holding, Walk};
 use super::{Place, Transfer};
 use crate::lir::slice;
 use crate::{Location, Origin, Register, RegisterSet, Value};

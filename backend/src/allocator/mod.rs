@@ -11,6 +11,7 @@
 mod blocks;
 mod liveness;
 mod moves;
+mod registers;
 mod spills;
 mod walk;
 

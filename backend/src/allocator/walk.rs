@@ -4,15 +4,13 @@
 //! All moves before it happen at once, so each names where its value was before any of them.
 
 use super::liveness::Liveness;
-use super::{Allocation, Allocator, Event, Place, Record, Transfer, ValueState, Visible};
-use crate::{Access, Constraint, Instruction, Lir, Location, Operand, Origin, Register, RegisterSet, Stop, Value};
+use super::{Allocation, Allocator, Event, Place, Record, ValueState, Visible};
+use crate::{Access, Constraint, Instruction, Lir, Location, Operand, Register, RegisterSet, Stop, Value};
 use smallvec::SmallVec;
 use std::ops::Range;
 
-/// The death of a value that outlives the block.
-const NEVER: u32 = u32::MAX;
-/// The distance to a use outside the current loop is at least this.
-pub(super) const FAR: u32 = 1 << 30;
+/// The death of a value that outlives the block, and the distance to a use that never comes.
+pub(super) const NEVER: u32 = u32::MAX;
 
 /// A register's content at the edge of a block, and whether the value's slot is known to hold it too.
 #[derive(Clone, Copy)]
@@ -38,14 +36,14 @@ pub(super) struct Walk<'a> {
     pub values: &'a mut [ValueState],
     pub record: &'a mut Record,
     pub scratch: &'a mut Scratch,
-    allocation: &'a mut Allocation,
+    pub allocation: &'a mut Allocation,
     pub allocatable: RegisterSet,
     pub occupants: [Value; 64],
     pub occupied: RegisterSet,
     /// The occupied registers whose value is in its slot too.
     pub clean: RegisterSet,
     /// The registers that the current instruction needs as they are.
-    locked: RegisterSet,
+    pub locked: RegisterSet,
     /// The registers of the current loop's parameters, which their next values will want.
     pub promised: RegisterSet,
     pub block: u32,
@@ -281,63 +279,6 @@ impl Walk<'_> {
         }
     }
 
-    /// The registers that would spare the value a move or a spill, best first.
-    #[inline]
-    pub fn preferences(&self, value: Value, free: RegisterSet) -> [Option<Register>; 2] {
-        let state = &self.values[value.index()];
-        let for_phi = (state.phi != Value::NONE).then(|| self.values[state.phi.index()].hint).flatten();
-        let &[(call, _), ..] = self.liveness.calls_from(self.index + 1) else { return [for_phi, state.hint] };
-        if self.liveness.last_use(value).is_none_or(|last| last <= call) {
-            return [for_phi, state.hint];
-        }
-        [for_phi, (free - self.lir.instructions[call as usize].clobbers).first().or(state.hint)]
-    }
-
-    #[inline]
-    pub fn free_registers(&self, value: Value, blocked: RegisterSet) -> RegisterSet {
-        (self.allocatable & RegisterSet::for_class(self.lir.class(value))) - self.occupied - blocked
-    }
-
-    /// A register outside `blocked`, emptied if need be by evicting the value whose next use is furthest away.
-    fn take_register(&mut self, value: Value, blocked: RegisterSet) -> Register {
-        let free = self.free_registers(value, blocked);
-        let hinted = self.values[value.index()].hint.filter(|&hint| free.contains(hint));
-        let register = hinted.or((free - self.promised).first()).or(free.first()).unwrap_or_else(|| {
-            let candidates = (self.occupied & RegisterSet::for_class(self.lir.class(value))) - self.locked - blocked;
-            let furthest =
-                candidates.iter().max_by_key(|&register| self.distance_from(self.occupant(register), self.index));
-            furthest.inspect(|&victim| self.evict(victim)).expect("an instruction needs more registers than there are")
-        });
-        self.allocation.written |= register;
-        register
-    }
-
-    /// How many instructions after `index` the value is next wanted in a register. In a loop, that may be the next time round.
-    pub fn distance_from(&self, value: Value, index: u32) -> u32 {
-        let next = self.liveness.next_use(value, index);
-        let Some(blocks) = &self.lir.blocks[self.block as usize].loop_blocks else {
-            return next.map_or(NEVER, |next| next - index);
-        };
-        let Range { start, end } = self.instructions_of(blocks);
-        let next_round = || {
-            self.liveness
-                .next_use(value, start)
-                .filter(|&first| first < end && self.liveness.defining_block(value) < blocks.start)
-        };
-        match next {
-            Some(next) if next < end => next - index,
-            _ => next_round()
-                .map(|first| end - index + first - start)
-                .or(next.map(|next| FAR + next - index))
-                .unwrap_or(NEVER),
-        }
-    }
-
-    pub fn instructions_of(&self, blocks: &Range<u32>) -> Range<u32> {
-        self.lir.blocks[blocks.start as usize].instructions.start
-            ..self.lir.blocks[blocks.end as usize - 1].instructions.end
-    }
-
     /// Records the locations of the state's values and of the references.
     fn show_to_host(&mut self, instruction: &Instruction) {
         let (first_state, first_reference) = (self.record.states.len(), self.record.references.len());
@@ -439,63 +380,5 @@ impl Walk<'_> {
                 self.values[moved.index()].reference_index = index;
             }
         }
-    }
-
-    #[inline]
-    pub fn place_of(&self, value: Value) -> Place {
-        match (self.values[value.index()].register, self.lir.origin(value)) {
-            (Some(register), _) | (None, Origin::Pinned(register)) => register.into(),
-            (None, Origin::Computed) => Place::Slot(value),
-            (None, Origin::Constant(_)) if value == Value::NONE => Place::Known(Location::None),
-            (None, Origin::Constant(_)) => Place::Known(Location::Constant(value)),
-        }
-    }
-
-    fn register_of(&self, value: Value) -> Register {
-        self.values[value.index()].register.expect("an occupant has a register")
-    }
-
-    #[inline]
-    pub fn occupant(&self, register: Register) -> Value {
-        self.occupants[usize::from(register.0)]
-    }
-
-    #[inline]
-    pub fn assign(&mut self, value: Value, register: Register, clean: bool) {
-        (self.occupants[usize::from(register.0)], self.values[value.index()].register) = (value, Some(register));
-        self.occupied |= register;
-        self.allocation.written |= register;
-        self.clean.set(register, clean);
-    }
-
-    #[inline]
-    pub fn vacate(&mut self, register: Register) {
-        self.values[self.occupants[usize::from(register.0)].index()].register = None;
-        self.occupied.set(register, false);
-    }
-
-    /// Splits the interval of the register's value here.
-    fn evict(&mut self, register: Register) {
-        if !self.clean.contains(register) {
-            self.spill(self.occupant(register), register, self.index, self.frequency());
-        }
-        self.vacate(register);
-    }
-
-    /// Notes a store before the instruction `index`, which is made unless the value is stored at its birth.
-    pub fn spill(&mut self, value: Value, from: Register, index: u32, frequency: f32) {
-        let state = &mut self.values[value.index()];
-        (state.needs_slot, state.eviction_frequency) = (true, state.eviction_frequency + frequency);
-        self.record.transfers.push(index, Transfer { value, from: from.into(), to: Place::Slot(value) });
-    }
-
-    #[inline]
-    fn transfer(&mut self, value: Value, from: Place, to: Place) {
-        self.record.transfers.push(self.index, Transfer { value, from, to });
-    }
-
-    #[inline]
-    pub fn frequency(&self) -> f32 {
-        self.lir.blocks[self.block as usize].frequency
     }
 }
