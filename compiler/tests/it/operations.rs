@@ -6,7 +6,7 @@ use crate::random::compile;
 use sargasso_backend_x64::SystemV;
 use sargasso_ir::Probability;
 use sargasso_ir::ValueClass::{self, *};
-use sargasso_ir::nodes::{Order, SwitchTable};
+use sargasso_ir::nodes::{MemoryType, Order, SwitchTable};
 
 const NUMBERS: [ValueClass; 4] = [I32, I64, F32, F64];
 
@@ -129,5 +129,27 @@ fn switches_at_and_beside_every_key() {
             Statement::Switch(Expression::Variable(0), SwitchTable { cases, default: 8, probabilities }.into(), arms);
         let values = keys.iter().chain(&[0, i32::MIN]).flat_map(|key| [-1, 0, 1].map(|step| key.wrapping_add(step)));
         check_function(&mut harness, &[I32], vec![switch], values.map(|value| vec![(value as u32).into()]).collect());
+    }
+}
+
+/// Such a load is fused into a narrower comparison or extension than its value has.
+#[test]
+fn narrow_cells_compared_and_extended() {
+    let mut harness = Harness::default();
+    for stored in [MemoryType::I8, MemoryType::U8, MemoryType::I16, MemoryType::U16] {
+        let load = || Expression::Load(cell(0), stored, Order::Plain);
+        for comparison in [Comparison::Equals, Comparison::Less, Comparison::Below] {
+            let body = edge_values(I32).into_iter().zip(1..).map(|(bits, word)| {
+                let operands = [load(), Expression::Constant(I32, bits)];
+                let condition = Condition { comparison, class: I32, operands, negated: false };
+                Statement::If(condition, 0.5, [vec![store(word, I32, Expression::Constant(I32, 1))], vec![]])
+            });
+            check_function(&mut harness, &[I32], body.collect(), inputs(&[I32]));
+        }
+        let extensions = Operator::all(I32).into_iter().filter(|operator| matches!(operator, Operator::Extend { .. }));
+        let body = extensions.zip(1..).map(|(operator, word)| {
+            store(word, operator.signature(I32).1, Expression::Apply(operator, I32, vec![load()]))
+        });
+        check_function(&mut harness, &[I32], body.collect(), inputs(&[I32]));
     }
 }
