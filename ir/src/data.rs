@@ -11,6 +11,10 @@ use std::sync::Arc;
 ///
 /// Integers, floats, `bool`, `Option` and [`Stamp`](crate::Stamp) are data, and `#[derive(Data)]` covers small enums and
 /// structs; `#[quiet]` on a variant leaves it out of printed graphs. Anything larger goes in an `Arc`, which takes 32 bits.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be node data",
+    label = "derive `Data` for this type, or put it in an `Arc`"
+)]
 pub trait Data: Clone {
     /// The width of the packed form, at most 64.
     const BITS: u32;
@@ -145,13 +149,11 @@ impl Data for bool {
 }
 
 impl<T: Data> Data for Option<T> {
-    const BITS: u32 = {
-        assert!(T::BITS < 64, "optional node data has at most 63 bits");
-        T::BITS + 1
-    };
+    const BITS: u32 = T::BITS + 1;
 
     #[inline]
     fn pack(&self, heap: &mut DataHeap) -> u64 {
+        const { assert!(T::BITS < 64, "optional node data has at most 63 bits") };
         self.as_ref().map_or(0, |value| value.pack(heap) << 1 | 1)
     }
 
@@ -234,7 +236,7 @@ pub fn take<T: Data>(bits: &mut u128, heap: &DataHeap) -> T {
 }
 
 /// A field with its text, unless it is quiet.
-pub fn shown(name: &'static str, value: &impl Data, g: &Graph<'_>) -> Option<(&'static str, String)> {
+pub fn shown<T: Data>(name: &'static str, value: &T, g: &Graph<'_>) -> Option<(&'static str, String)> {
     (!value.is_quiet()).then(|| (name, value.show(g)))
 }
 

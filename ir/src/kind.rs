@@ -91,12 +91,14 @@ pub trait Node: Component + Clone {
 }
 
 /// A kind whose nodes produce a value. A node whose stamp allows one value only becomes that constant.
+#[diagnostic::on_unimplemented(message = "`#[node(stamp)]` needs `impl InferStamp for {Self}`")]
 pub trait InferStamp {
     /// What is known of the value, wherever the inputs are available.
     fn stamp(&self, g: &Graph<'_>) -> Stamp;
 }
 
 /// A kind that can be replaced by a simpler value. It is tried before a node is made, and again when an input changes.
+#[diagnostic::on_unimplemented(message = "`#[node(fold)]` needs `impl Fold for {Self}`")]
 pub trait Fold {
     /// The value that takes the node's place. Each rule must shrink the graph or move it toward a normal form, so that
     /// folding ends.
@@ -104,18 +106,21 @@ pub trait Fold {
 }
 
 /// A kind with rewrites that need the node's place in the graph: its usages or its control flow.
+#[diagnostic::on_unimplemented(message = "`#[node(simplify)]` needs `impl Simplify for {Self}`")]
 pub trait Simplify {
     /// Edits the graph around the node `id`, which may delete it.
     fn simplify(&self, id: NodeId, g: &mut Graph<'_>);
 }
 
 /// A fixed kind that touches memory.
+#[diagnostic::on_unimplemented(message = "`#[node(memory)]` needs `impl Memory for {Self}`")]
 pub trait Memory {
     /// What the node reads and overwrites.
     fn effects(&self) -> Effects;
 }
 
 /// A kind that no back end knows, and that is rewritten in terms of other kinds.
+#[diagnostic::on_unimplemented(message = "`#[node(lower)]` needs `impl Lower for {Self}`")]
 pub trait Lower {
     /// Builds the replacement and returns its value. A floating kind builds floating nodes only.
     fn lower(&self, b: &mut Builder<'_, '_>) -> Option<NodeId>;

@@ -1,13 +1,15 @@
 //! Reads a node kind's declaration, and points at what is wrong with it.
 
 use quote::format_ident;
-use syn::{Attribute, Data, DeriveInput, Error, Field, Fields, Ident, Meta, Result, Type};
+use syn::{Attribute, Data, DeriveInput, Error, Field, Fields, Ident, Meta, Result, Token, Type};
 
 /// The options that say how a node stands in the control flow. A kind without one floats.
 const ROLES: &[&str] = &["constant", "pinned", "fixed", "begin", "merge", "split", "end", "sink"];
 const OPTIONS: &[&str] = &["stamp", "fold", "simplify", "memory", "lower", "deoptimizes", "distinct", "uniform"];
 const EDGE_TYPES: &[&str] =
     &["value", "int", "float", "reference", "address", "condition", "state", "guard", "association"];
+/// The most edges of one sort outside a list. The IR's buffer for a node's edges has this size.
+const MAX_SINGLE_EDGES: usize = 8;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Arity {
@@ -47,13 +49,22 @@ pub fn kind(item: &DeriveInput) -> Result<Kind> {
     if !item.generics.params.is_empty() {
         return Err(Error::new_spanned(&item.generics, "a node kind cannot be generic"));
     }
+    reject_marks(&item.attrs, &["input", "successor"], "this attribute belongs on a field")?;
     let (role, options) = role_and_options(&item.attrs)?;
     let mut kind = Kind { name: item.ident.clone(), role, options, inputs: vec![], successors: vec![], data: vec![] };
     for field in fields {
         add_field(&mut kind, field)?;
     }
-    check_edges(&kind)?;
+    check_role(&kind)?;
+    check_edge_counts(&kind)?;
+    check_state(&kind)?;
     Ok(kind)
+}
+
+/// The compiler accepts a derive's attributes anywhere in the item, where they would be ignored.
+pub fn reject_marks(attributes: &[Attribute], names: &[&str], message: &str) -> Result<()> {
+    let misplaced = attributes.iter().find(|mark| names.iter().any(|name| mark.path().is_ident(name)));
+    misplaced.map_or(Ok(()), |mark| Err(Error::new_spanned(mark, message)))
 }
 
 fn role_and_options(attributes: &[Attribute]) -> Result<(Ident, Vec<Ident>)> {
@@ -61,7 +72,9 @@ fn role_and_options(attributes: &[Attribute]) -> Result<(Ident, Vec<Ident>)> {
     for attribute in attributes.iter().filter(|attribute| attribute.path().is_ident("node")) {
         attribute.parse_nested_meta(|meta| {
             let word = meta.path.require_ident()?;
-            if OPTIONS.iter().any(|option| word == option) {
+            if options.contains(word) {
+                return Err(meta.error(format!("`{word}` is given twice")));
+            } else if OPTIONS.iter().any(|option| word == option) {
                 options.push(word.clone());
             } else if !ROLES.iter().any(|role| word == role) {
                 let known = [ROLES, OPTIONS].concat().join(", ");
@@ -69,7 +82,8 @@ fn role_and_options(attributes: &[Attribute]) -> Result<(Ident, Vec<Ident>)> {
             } else if role.replace(variant(word)).is_some() {
                 return Err(meta.error("a node kind has one role in the control flow"));
             }
-            Ok(())
+            let stands_alone = meta.input.is_empty() || meta.input.peek(Token![,]);
+            if stands_alone { Ok(()) } else { Err(meta.error(format!("`{word}` takes no value"))) }
         })?;
     }
     Ok((role.unwrap_or_else(|| format_ident!("Floating")), options))
@@ -77,11 +91,12 @@ fn role_and_options(attributes: &[Attribute]) -> Result<(Ident, Vec<Ident>)> {
 
 fn add_field(kind: &mut Kind, field: &Field) -> Result<()> {
     let name = field.ident.clone().expect("the fields are named");
+    reject_marks(&field.attrs, &["node"], "this attribute belongs on the struct")?;
     let mut marks =
         field.attrs.iter().filter(|mark| mark.path().is_ident("input") || mark.path().is_ident("successor"));
     let Some(mark) = marks.next() else {
         if arity(&field.ty).is_some() {
-            return Err(Error::new_spanned(field, "mark this edge with `#[input]` or `#[successor]`"));
+            return Err(Error::new_spanned(name, "mark this edge with `#[input]` or `#[successor]`"));
         }
         kind.data.push((name, field.ty.clone()));
         return Ok(());
@@ -94,11 +109,11 @@ fn add_field(kind: &mut Kind, field: &Field) -> Result<()> {
     let (edges, edge_type) = if mark.path().is_ident("input") {
         (&mut kind.inputs, edge_type(mark)?)
     } else {
-        mark.meta.require_path_only()?;
+        mark.meta.require_path_only().map_err(|_| Error::new_spanned(mark, "`#[successor]` takes no type"))?;
         (&mut kind.successors, format_ident!("Control"))
     };
     if let Some(list) = edges.last().filter(|edge| edge.arity == Arity::List) {
-        return Err(Error::new_spanned(field, format!("the list `{}` must be the last edge of its sort", list.name)));
+        return Err(Error::new_spanned(name, format!("the list `{}` must be the last edge of its sort", list.name)));
     }
     edges.push(Edge { name, arity, edge_type });
     Ok(())
@@ -108,7 +123,8 @@ fn edge_type(mark: &Attribute) -> Result<Ident> {
     if matches!(mark.meta, Meta::Path(_)) {
         return Ok(format_ident!("Value"));
     }
-    let word: Ident = mark.parse_args()?;
+    let word: Ident =
+        mark.parse_args().map_err(|_| Error::new_spanned(mark, "an input takes one type, as in `#[input(int)]`"))?;
     if EDGE_TYPES.iter().any(|known| word == known) {
         return Ok(variant(&word));
     }
@@ -129,22 +145,46 @@ fn arity(field_type: &Type) -> Option<Arity> {
     }
 }
 
-fn check_edges(kind: &Kind) -> Result<()> {
+fn check_role(kind: &Kind) -> Result<()> {
     if let Some(edge) = kind.successors.first().filter(|_| kind.role != "Fixed" && kind.role != "Split") {
         return Err(Error::new_spanned(&edge.name, "only a `#[node(fixed)]` or `#[node(split)]` kind has successors"));
     }
     if kind.role == "Split" && kind.successors.is_empty() {
         return Err(Error::new_spanned(&kind.role, "a split needs `#[successor]` fields"));
     }
-    if kind.role == "Pinned" && kind.inputs.is_empty() {
-        return Err(Error::new_spanned(&kind.role, "a pinned node needs a first input to stand at"));
+    if kind.role == "Pinned" && kind.inputs.first().is_none_or(|edge| edge.arity != Arity::Single) {
+        let culprit = kind.inputs.first().map_or(&kind.role, |edge| &edge.name);
+        return Err(Error::new_spanned(culprit, "a pinned node needs a `NodeId` as its first input, to stand at"));
     }
-    let has_state = kind.inputs.iter().any(|edge| edge.edge_type == "State" && edge.arity == Arity::Optional);
-    match kind.option("deoptimizes") {
-        Some(option) if !has_state => {
+    if let Some(edge) = kind.inputs.first().filter(|_| kind.role == "Constant") {
+        return Err(Error::new_spanned(&edge.name, "a constant has no inputs"));
+    }
+    Ok(())
+}
+
+fn check_edge_counts(kind: &Kind) -> Result<()> {
+    let implicit_next = usize::from(kind.role == "Fixed");
+    let limits = [("inputs", &kind.inputs, 0), ("successors", &kind.successors, implicit_next)];
+    for (sort, edges, implicit) in limits {
+        let limit = MAX_SINGLE_EDGES - implicit;
+        if let Some(edge) = edges.get(limit).filter(|edge| edge.arity != Arity::List) {
+            return Err(Error::new_spanned(&edge.name, format!("more than {limit} {sort} need a `NodeList`")));
+        }
+    }
+    Ok(())
+}
+
+/// A node deoptimizes to its first state, which is empty until states are assigned.
+fn check_state(kind: &Kind) -> Result<()> {
+    let Some(option) = kind.option("deoptimizes") else { return Ok(()) };
+    match kind.inputs.iter().find(|edge| edge.edge_type == "State") {
+        Some(edge) if edge.arity == Arity::Optional => Ok(()),
+        Some(edge) => {
+            Err(Error::new_spanned(&edge.name, "the first state of a node that deoptimizes is an `Option<NodeId>`"))
+        }
+        None => {
             Err(Error::new_spanned(option, "a node that deoptimizes needs `#[input(state)] state: Option<NodeId>`"))
         }
-        _ => Ok(()),
     }
 }
 
