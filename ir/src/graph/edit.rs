@@ -61,10 +61,10 @@ impl Graph<'_> {
     }
 
     fn add_numbered(&mut self, kind: Kind, node: &PackedNode, stamp: Stamp) -> NodeId {
-        let (payload, singles, list) =
-            (node.payload.bits().into(), node.inputs.singles(), self.items(node.inputs.list));
-        let hash = hash(kind, payload, singles.iter().chain(list));
-        let same_inputs = |id| self.inputs(id).split_at_checked(singles.len()) == Some((singles, list));
+        let (payload, list) = (node.payload.bits().into(), self.items(node.inputs.list));
+        let inputs = || node.inputs.singles().iter().copied().chain(list.iter().map(|&item| self.current(item)));
+        let hash = hash(kind, payload, inputs());
+        let same_inputs = |id| inputs().eq(self.inputs(id).iter().copied());
         if let Some(equal) = self.find_numbered(hash, kind, payload, same_inputs) {
             return equal;
         }
@@ -93,7 +93,7 @@ impl Graph<'_> {
     /// Another node that equals `id` after its inputs have changed. Without one, `id` is numbered anew.
     pub(super) fn renumber(&mut self, id: NodeId) -> Option<NodeId> {
         let (kind, payload, inputs) = (self.kind(id), self.payload(id), self.inputs(id));
-        let hash = hash(kind, payload, inputs.iter());
+        let hash = hash(kind, payload, inputs.iter().copied());
         let equal = self.find_numbered(hash, kind, payload, |other| other != id && self.inputs(other) == inputs);
         if equal.is_none() && self.find_numbered(hash, kind, payload, |other| other == id).is_none() {
             self.number(hash, id);
@@ -311,7 +311,7 @@ impl Graph<'_> {
 }
 
 #[inline(always)]
-fn hash<'a>(kind: Kind, Payload([low, high]): Payload, inputs: impl Iterator<Item = &'a NodeId>) -> u32 {
+fn hash(kind: Kind, Payload([low, high]): Payload, inputs: impl Iterator<Item = NodeId>) -> u32 {
     let mix = |hash: u64, word: u64| (hash.rotate_left(26) ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15);
     let seed = mix(mix(std::ptr::from_ref(kind.0).addr() as u64, low), high);
     (inputs.fold(seed, |hash, input| mix(hash, input.0.into())) >> 32) as u32
