@@ -38,7 +38,7 @@ impl Fold for Divide {
         let divisor = g.as_int(y).filter(|&divisor| divisor != 0)?;
         let pattern = g.int_stamp(y).known_ones();
         if pattern.is_power_of_two() && (!signed || divisor > 0 && g.int_stamp(x).min() >= 0) {
-            let (mask, distance) = (pattern as i64 - 1, pattern.trailing_zeros());
+            let (mask, distance) = ((pattern - 1) as i64, pattern.trailing_zeros());
             return Some(if remainder { g.and_constant(x, mask) } else { g.shift_right(x, distance, false) });
         }
         if !signed {
