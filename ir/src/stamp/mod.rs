@@ -146,6 +146,7 @@ impl Stamp {
     /// Whether every value of this stamp is in `other`.
     pub fn implies(&self, other: &Self, objects: &dyn Objects) -> bool {
         match (self, other) {
+            _ if self.class() != other.class() => false,
             (Self::Reference(own), Self::Reference(other)) => own.implies(other, objects),
             (Self::Int(own), Self::Int(other)) => {
                 let in_range = own.min() >= other.min() && own.max() <= other.max();
