@@ -69,7 +69,8 @@ impl Schedule {
         self.starts.push(self.order.len() as u32);
     }
 
-    /// The block's nodes: its begin, what is pinned to that, the rest, and its last control node.
+    /// The block's nodes: its begin, its phis, the values that need only the begin, the rest, and its last control
+    /// node.
     #[inline]
     pub fn nodes(&self, block: BlockId) -> &[NodeId] {
         &self.order[self.starts[block.index()] as usize..self.starts[block.index() + 1] as usize]
@@ -220,12 +221,13 @@ impl Schedule {
         self.order.push(first);
         let pinned = self.order.len();
         for &id in &self.grouped[group.clone()] {
-            if g.role(id) == Role::Pinned && g.inputs(id)[0] == first {
+            // A value with operands must wait for them, wherever it is pinned.
+            if g.is::<Phi>(id) || g.role(id) == Role::Pinned && g.inputs(id) == [first] {
                 self.placements[id].progress = Progress::Listed;
                 self.order.push(id);
             }
         }
-        self.order[pinned..].sort_unstable();
+        self.order[pinned..].sort_unstable_by_key(|&id| (!g.is::<Phi>(id), id));
         for id in self.cfg.control_nodes(g, block).skip(1) {
             g.inputs(id).iter().for_each(|&input| self.list(g, input, block));
             if id == last {
