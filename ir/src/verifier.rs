@@ -1,6 +1,6 @@
 //! Checks the invariants that phases and back ends rely on.
 
-use crate::analysis::Schedule;
+use crate::analysis::{ControlFlow, Schedule};
 use crate::nodes::{Address, Checkpoint, End, FrameState, LoopBegin, LoopEnd, LoopExit, Phi};
 use crate::{Arity, EdgeType, Graph, NodeId, NodeMap, Role, Stage, Stamp};
 
@@ -42,6 +42,7 @@ pub fn verify(g: &Graph<'_>) -> Result<(), VerifyError> {
     check_reachable(g)?;
     let mut schedule = Schedule::default();
     schedule.compute(g);
+    check_loops(g, &schedule.cfg)?;
     check_dominance(g, &schedule)?;
     check_states(g, &schedule)
 }
@@ -106,7 +107,13 @@ fn check_control(g: &Graph<'_>, id: NodeId) -> Outcome {
         })?;
     }
     match role {
-        Role::End => require(g.use_count(id) == 1, g, id, || "it must enter one merge".into()),
+        Role::End => {
+            let enters_merge = g.use_count(id) == 1 && g.users(id).all(|user| g.role(user) == Role::Merge);
+            require(enters_merge, g, id, || "it must enter one merge".into())
+        }
+        Role::Pinned => {
+            require(g.role(g.inputs(id)[0]).has_next(), g, id, || "it must be pinned to a fixed node".into())
+        }
         Role::Merge => {
             let is_back_edge = |index| index > 0 && g.is::<LoopBegin>(id);
             let right = |(index, &end)| if is_back_edge(index) { g.is::<LoopEnd>(end) } else { g.is::<End>(end) };
@@ -125,13 +132,25 @@ fn check_reachable(g: &Graph<'_>) -> Outcome {
     reached.reset(g, false);
     let mut pending = vec![g.start()];
     while let Some(id) = pending.pop() {
-        if id != NodeId::NONE && !std::mem::replace(&mut reached[id], true) {
+        if id == NodeId::NONE {
+            continue;
+        }
+        if std::mem::replace(&mut reached[id], true) {
+            require(g.role(id) == Role::Merge, g, g.predecessor(id), || "it has one successor twice".into())?;
+        } else {
             pending.extend(g.successors(id));
             pending.extend(g.is::<End>(id).then(|| g.merge_of(id).0));
         }
     }
     g.nodes()
         .try_for_each(|id| require(reached[id] || !g.role(id).is_control(), g, id, || "it cannot be reached".into()))
+}
+
+fn check_loops(g: &Graph<'_>, cfg: &ControlFlow) -> Outcome {
+    cfg.loops().map(|id| cfg[id].header).try_for_each(|header| {
+        let is_natural = cfg.predecessors(header)[1..].iter().all(|&end| cfg.dominates(header, end));
+        require(is_natural, g, cfg[header].first, || "its loop is entered from the side".into())
+    })
 }
 
 fn check_dominance(g: &Graph<'_>, schedule: &Schedule) -> Outcome {
@@ -147,10 +166,9 @@ fn check_dominance(g: &Graph<'_>, schedule: &Schedule) -> Outcome {
                     .iter()
                     .zip(cfg.predecessors(block))
                     .all(|(&value, &from)| !is_placed(value) || dominates(value, from))
-            } else if g.role(id) == Role::Merge {
-                cfg.predecessors(block).iter().all(|&from| from < block || cfg.dominates(block, from))
             } else {
-                g.inputs(id).iter().all(|&input| !is_placed(input) || defined[input] && dominates(input, block))
+                g.role(id) == Role::Merge
+                    || g.inputs(id).iter().all(|&input| !is_placed(input) || defined[input] && dominates(input, block))
             };
             require(fine, g, id, || "an input does not dominate it".into())?;
             defined[id] = true;
