@@ -5,6 +5,10 @@ use super::{Deleted, Edges, Graph, Link, Payload, Usages, cell};
 use crate::row::{EdgeBuffer, PackedNode, RowWriter};
 use crate::{Kind, Node, NodeId, NodeList, Role, Stamp};
 
+/// A rule adds nodes that fold in turn, and so can follow a chain of any length. At this depth the rest of the chain is
+/// left to canonicalization.
+const MAX_FOLD_DEPTH: u32 = 32;
+
 impl Graph<'_> {
     /// Makes the value of a list edge.
     #[inline]
@@ -25,7 +29,13 @@ impl Graph<'_> {
         }
         match self.fold_or_stamp(&node) {
             Ok(folded) => folded,
-            Err(stamp) => self.add_unfolded(&node, stamp),
+            Err(stamp) => {
+                let id = self.add_unfolded(&node, stamp);
+                if self.tables.fold_depth == MAX_FOLD_DEPTH {
+                    self.requeue(id);
+                }
+                id
+            }
         }
     }
 
@@ -37,7 +47,13 @@ impl Graph<'_> {
         if only_a_value && let Some(constant) = self.constant_for(&stamp) {
             return Ok(constant);
         }
-        node.try_fold(self).ok_or(stamp)
+        if self.tables.fold_depth == MAX_FOLD_DEPTH {
+            return Err(stamp);
+        }
+        self.tables.fold_depth += 1;
+        let folded = node.try_fold(self);
+        self.tables.fold_depth -= 1;
+        folded.ok_or(stamp)
     }
 
     #[inline(always)]

@@ -115,6 +115,8 @@ struct Tables {
     /// Hashes with their nodes. An entry may be out of date, so a look-up compares the node itself.
     numbering: HashTable<(u32, NodeId)>,
     worklist: VecDeque<NodeId>,
+    /// How many folding rules are running, each called by the one before.
+    fold_depth: u32,
     scopes: Vec<Scope>,
     parameter_classes: Vec<ValueClass>,
     position: Position,

@@ -241,6 +241,7 @@ impl Tables {
         self.loose.clear();
         self.heap.clear();
         self.worklist.clear();
+        self.fold_depth = 0;
         self.scopes.clear();
         self.parameter_classes.clear();
         (self.rows, self.position, self.stage, self.failure) = (0, Position::default(), Stage::default(), None);
