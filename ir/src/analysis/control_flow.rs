@@ -40,6 +40,9 @@ pub struct Block {
     successors: Range<u32>,
     /// The places, in a preorder walk of the dominator tree, of this block and all that it dominates.
     dominated: Range<u32>,
+    /// A dominator further up, and how many levels. The lengths are those of Myers's "An applicative random-access stack",
+    /// so a climb takes logarithmic time.
+    leap: (BlockId, u32),
 }
 
 /// A natural loop.
@@ -96,6 +99,7 @@ impl ControlFlow {
         self.find_blocks(g);
         self.connect(g);
         self.find_dominators();
+        self.number_dominator_tree();
         self.find_loops(g);
         self.estimate_frequencies();
     }
@@ -152,7 +156,8 @@ impl ControlFlow {
     #[inline]
     pub fn common_dominator(&self, mut first: BlockId, second: BlockId) -> BlockId {
         while !self.dominates(first, second) {
-            first = self[first].dominator;
+            let Block { dominator, leap: (further, _), .. } = self[first];
+            first = if self.dominates(further, second) { dominator } else { further };
         }
         first
     }
@@ -198,6 +203,7 @@ impl ControlFlow {
                         predecessors,
                         successors,
                         dominated,
+                        leap: (dominator, 0),
                     });
                     self.search.pop();
                 }
@@ -244,15 +250,26 @@ impl ControlFlow {
     fn find_dominators(&mut self) {
         for block in self.blocks().skip(1) {
             let forward = self.predecessors(block).iter().copied().filter(|&predecessor| predecessor < block);
-            let dominator = forward.reduce(|mut first, mut second| {
-                while first != second {
-                    let later = if first > second { &mut first } else { &mut second };
-                    *later = self[*later].dominator;
-                }
-                first
-            });
-            self.blocks[block.index()].dominator = dominator.expect("a block has a forward predecessor");
+            let dominator = forward.reduce(|first, second| self.climb_together(first, second));
+            let dominator = dominator.expect("a block has a forward predecessor");
+            let (middle, length) = self[dominator].leap;
+            let (top, next_length) = self[middle].leap;
+            let leap = if length == next_length { (top, 2 * length + 1) } else { (dominator, 1) };
+            (self.blocks[block.index()].dominator, self.blocks[block.index()].leap) = (dominator, leap);
         }
+    }
+
+    /// The common dominator, before the dominator tree has been numbered.
+    fn climb_together(&self, mut first: BlockId, mut second: BlockId) -> BlockId {
+        while first != second {
+            let Block { dominator, leap: (further, _), .. } = self[first.max(second)];
+            second = first.min(second);
+            first = if further >= second { further } else { dominator };
+        }
+        first
+    }
+
+    fn number_dominator_tree(&mut self) {
         // First each range holds the size of its subtree. Then, parents first, its end is the next free place in it.
         for block in self.blocks().skip(1).rev() {
             let (dominator, size) = (self[block].dominator, self[block].dominated.end);
