@@ -40,8 +40,8 @@ pub struct Block {
     successors: Range<u32>,
     /// The places, in a preorder walk of the dominator tree, of this block and all that it dominates.
     dominated: Range<u32>,
-    /// A dominator further up, and how many levels. The lengths are those of Myers's "An applicative random-access stack",
-    /// so a climb takes logarithmic time.
+    /// A dominator further up, and how many levels. The lengths are those of Myers's "An applicative random-access
+    /// stack", so a climb takes logarithmic time.
     leap: (BlockId, u32),
 }
 
