@@ -52,9 +52,10 @@ fn size_checks(kind: &Kind) -> TokenStream {
         quote_spanned!(data.span()=> assert!(matches!(#bits, 1..=64), "a data field takes from 1 to 64 bits");)
     });
     let bits = kind.data.iter().map(|(_, data)| bits_of(data));
+    let total = quote!(0 #(+ #bits)*);
     quote_spanned! {kind.name.span()=>
         #(#fields)*
-        assert!(0 #(+ #bits)* <= 128, "a node's data exceeds 128 bits; put the large part in an `Arc`");
+        assert!(#total <= 128, "a node's data exceeds 128 bits; put the large part in an `Arc`");
     }
 }
 
