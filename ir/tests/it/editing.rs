@@ -5,7 +5,9 @@ use crate::support::*;
 use fastrand::Rng;
 use sargasso_ir::nodes::*;
 use sargasso_ir::runtime::BareRuntime;
-use sargasso_ir::{Bailout, FunctionId, Graph, GraphWorld, Label, Node, NodeId, NodeList, Position, Probability, text};
+use sargasso_ir::{
+    Bailout, FunctionId, Graph, GraphWorld, Label, Node, NodeId, NodeList, Position, Probability, Stamp, text,
+};
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
@@ -205,14 +207,18 @@ fn an_empty_diamond_becomes_a_select() {
 fn paths_with_a_known_flag_skip_its_test() {
     build(|b| {
         let (mut done, [no, yes]) = (Label::default(), [0, 1].map(|value| b.i32(value)));
-        for x in parameters::<2>(b) {
+        let operands = parameters::<2>(b);
+        for x in operands {
             let is_negative = less_than(b, x, 0);
             b.jump_if(is_negative, Probability::EVEN, &mut done, &[no]);
         }
         b.jump(&mut done, &[yes]);
         let flag = b.bind(done).unwrap()[0];
         let passed = b.equals_constant(flag, 1);
-        b.if_then(passed, Probability::EVEN, |b| _ = finish(b, yes));
+        b.if_then(passed, Probability::EVEN, |b| {
+            let proved = b.assume(operands[1], Stamp::i32_range(0, i32::MAX));
+            finish(b, proved);
+        });
         finish(b, no);
         b.canonicalize();
         assert_valid(b);

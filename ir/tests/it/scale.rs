@@ -39,7 +39,7 @@ fn exercise(make: Make) {
             canonicalize(b);
             assert!(text::print(b).lines().count() > detached.node_count() / 2);
             let minus_one = b.i32(-1);
-            arguments.into_iter().for_each(|id| b.is_alive(id).then(|| b.replace(id, minus_one)).unwrap_or(()));
+            all::<Parameter>(b).into_iter().for_each(|id| b.replace(id, minus_one));
             assert!(canonicalize(b) < 10);
         });
     });

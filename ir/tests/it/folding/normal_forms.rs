@@ -2,7 +2,7 @@
 
 use crate::support::{build, less_than, parameters};
 use sargasso_ir::nodes::*;
-use sargasso_ir::{Graph, NodeId, Stamp};
+use sargasso_ir::{Graph, NodeId, Stamp, ValueClass};
 
 /// Builds nested operations: `Add(x, Sub(y, (3)))`, where a number in parentheses is a 32-bit constant.
 macro_rules! term {
@@ -111,6 +111,15 @@ fn an_address_absorbs_the_arithmetic_of_its_index() {
         let folded = g.add(Address { base, index, shift: 1, displacement: 16 });
         let Address { index, shift, displacement, .. } = g.node(folded);
         assert_eq!((index, shift, displacement), (Some(x), 3, 40));
+    });
+}
+
+#[test]
+fn an_integer_is_rounded_once_on_its_way_to_a_single() {
+    build(|g| {
+        // As a double it would lose its last bit, and then lie halfway between two singles.
+        let value = g.i64((1 << 60) + (1 << 36) + 1);
+        assert_eq!(g.add(Convert { value, to: ValueClass::F32 }), g.float(32, 2f64.powi(60) + 2f64.powi(37)));
     });
 }
 
