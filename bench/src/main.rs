@@ -3,6 +3,7 @@
 mod fork;
 mod java;
 mod report;
+mod storage;
 
 use clap::Parser;
 
@@ -12,10 +13,13 @@ use clap::Parser;
 enum Benchmark {
     /// Peak time and compile speed on Java programs, beside C2 and C1
     Java(java::Options),
+    /// Time and memory for each node of a graph, beside a plain arena
+    Storage(storage::Options),
 }
 
 fn main() -> anyhow::Result<()> {
     match Benchmark::parse() {
         Benchmark::Java(options) => java::run(&options),
+        Benchmark::Storage(options) => storage::run(&options),
     }
 }
