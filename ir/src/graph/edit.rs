@@ -5,6 +5,10 @@ use super::{Deleted, Edges, Graph, Link, Payload, Usages, cell};
 use crate::row::{EdgeBuffer, PackedNode, RowWriter};
 use crate::{Kind, Node, NodeId, NodeList, Role, Stamp};
 
+/// A rule adds nodes that fold in turn, and so can follow a chain of any length. At this depth the rest of the chain is
+/// left to canonicalization.
+const MAX_FOLD_DEPTH: u32 = 32;
+
 impl Graph<'_> {
     /// Makes the value of a list edge.
     #[inline]
@@ -25,7 +29,13 @@ impl Graph<'_> {
         }
         match self.fold_or_stamp(&node) {
             Ok(folded) => folded,
-            Err(stamp) => self.add_unfolded(&node, stamp),
+            Err(stamp) => {
+                let id = self.add_unfolded(&node, stamp);
+                if self.tables.fold_depth == MAX_FOLD_DEPTH {
+                    self.requeue(id);
+                }
+                id
+            }
         }
     }
 
@@ -37,7 +47,13 @@ impl Graph<'_> {
         if only_a_value && let Some(constant) = self.constant_for(&stamp) {
             return Ok(constant);
         }
-        node.try_fold(self).ok_or(stamp)
+        if self.tables.fold_depth == MAX_FOLD_DEPTH {
+            return Err(stamp);
+        }
+        self.tables.fold_depth += 1;
+        let folded = node.try_fold(self);
+        self.tables.fold_depth -= 1;
+        folded.ok_or(stamp)
     }
 
     #[inline(always)]
@@ -61,10 +77,10 @@ impl Graph<'_> {
     }
 
     fn add_numbered(&mut self, kind: Kind, node: &PackedNode, stamp: Stamp) -> NodeId {
-        let (payload, singles, list) =
-            (node.payload.bits().into(), node.inputs.singles(), self.items(node.inputs.list));
-        let hash = hash(kind, payload, singles.iter().chain(list));
-        let same_inputs = |id| self.inputs(id).split_at_checked(singles.len()) == Some((singles, list));
+        let (payload, list) = (node.payload.bits().into(), self.items(node.inputs.list));
+        let inputs = || node.inputs.singles().iter().copied().chain(list.iter().map(|&item| self.current(item)));
+        let hash = hash(kind, payload, inputs());
+        let same_inputs = |id| inputs().eq(self.inputs(id).iter().copied());
         if let Some(equal) = self.find_numbered(hash, kind, payload, same_inputs) {
             return equal;
         }
@@ -93,7 +109,7 @@ impl Graph<'_> {
     /// Another node that equals `id` after its inputs have changed. Without one, `id` is numbered anew.
     pub(super) fn renumber(&mut self, id: NodeId) -> Option<NodeId> {
         let (kind, payload, inputs) = (self.kind(id), self.payload(id), self.inputs(id));
-        let hash = hash(kind, payload, inputs.iter());
+        let hash = hash(kind, payload, inputs.iter().copied());
         let equal = self.find_numbered(hash, kind, payload, |other| other != id && self.inputs(other) == inputs);
         if equal.is_none() && self.find_numbered(hash, kind, payload, |other| other == id).is_none() {
             self.number(hash, id);
@@ -311,7 +327,7 @@ impl Graph<'_> {
 }
 
 #[inline(always)]
-fn hash<'a>(kind: Kind, Payload([low, high]): Payload, inputs: impl Iterator<Item = &'a NodeId>) -> u32 {
+fn hash(kind: Kind, Payload([low, high]): Payload, inputs: impl Iterator<Item = NodeId>) -> u32 {
     let mix = |hash: u64, word: u64| (hash.rotate_left(26) ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15);
     let seed = mix(mix(std::ptr::from_ref(kind.0).addr() as u64, low), high);
     (inputs.fold(seed, |hash, input| mix(hash, input.0.into())) >> 32) as u32
