@@ -128,7 +128,6 @@ impl Operator {
                 (integer(class, x, signed).wrapping_mul(integer(class, y, signed)) >> 64) as u64
             }
             Self::Divide { signed, remainder } => {
-                let y = if !signed && y == 1 << 63 { 1 } else { y };
                 let (x, y) = (integer(class, x, signed), integer(class, y.max(1), signed));
                 (if remainder { x % y } else { x / y }) as u64
             }
@@ -183,9 +182,7 @@ impl Operator {
             Self::RotateLeft => b.add(nodes::RotateLeft { value, count }),
             Self::MulHigh { signed } => b.add(nodes::MulHigh { x, y, signed }),
             Self::Divide { signed, remainder } => {
-                // Folding an unsigned division by the constant 2^63 overflows, so that divisor counts as one too.
-                let low_bits = b.and_constant(y, if signed || class == I32 { -1 } else { i64::MAX });
-                let (condition, one) = (b.equals_constant(low_bits, 0), b.int_like(y, 1));
+                let (condition, one) = (b.equals_constant(y, 0), b.int_like(y, 1));
                 let y = b.add(nodes::Select { condition, if_true: one, if_false: y });
                 b.append(nodes::Divide { x, y, signed, remainder })
             }
