@@ -59,10 +59,10 @@ fn ten_thousand_diamonds_in_a_row() {
 }
 
 #[test]
-fn five_thousand_nested_branches_into_one_merge() {
+fn twenty_thousand_nested_branches_into_one_merge() {
     let result = run(&mut [], 3777, |b, _, number| {
         let mut done = Label::default();
-        for step in 0..5000 {
+        for step in 0..20_000 {
             let (condition, value) = (b.equals_constant(number, step), b.i64(3 * step));
             b.jump_if(condition, Probability::UNLIKELY, &mut done, &[value]);
         }

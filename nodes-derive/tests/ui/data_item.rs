@@ -25,3 +25,5 @@ struct QuietField {
     #[quiet]
     count: u32,
 }
+
+fn main() {}

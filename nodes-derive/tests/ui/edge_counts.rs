@@ -26,3 +26,5 @@ struct EightSuccessors {
     #[successor] g: NodeId,
     #[successor] h: NodeId,
 }
+
+fn main() {}

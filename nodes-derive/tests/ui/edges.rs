@@ -53,3 +53,5 @@ struct ListNotLast {
     #[input]
     last: NodeId,
 }
+
+fn main() {}

@@ -22,3 +22,5 @@ struct OptionOnAField {
     #[node(fold)]
     data: u32,
 }
+
+fn main() {}

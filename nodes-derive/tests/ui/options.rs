@@ -29,3 +29,5 @@ struct DeoptimizesToItsSecondState {
     #[input(state)]
     before: Option<NodeId>,
 }
+
+fn main() {}

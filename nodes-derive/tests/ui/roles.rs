@@ -27,3 +27,5 @@ struct ConstantWithInput {
     #[input]
     value: NodeId,
 }
+
+fn main() {}

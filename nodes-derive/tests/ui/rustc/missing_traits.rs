@@ -7,3 +7,5 @@ struct Floating;
 #[derive(Node, Clone)]
 #[node(fixed, simplify, memory)]
 struct Fixed;
+
+fn main() {}

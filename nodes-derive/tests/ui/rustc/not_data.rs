@@ -10,3 +10,5 @@ struct Named {
 struct Sized {
     size: usize,
 }
+
+fn main() {}

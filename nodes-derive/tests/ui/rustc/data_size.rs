@@ -17,3 +17,5 @@ struct LargeData {
 struct LargeOption {
     word: Option<u64>,
 }
+
+fn main() {}
