@@ -41,7 +41,9 @@ impl Emitter<'_> {
                 .filter(|range| range.share >= DOMINANT_SHARE)
                 .for_each(|range| self.test_range(&switch, range));
         }
-        self.search(&switch, &ranges);
+        if self.search(&switch, &ranges) {
+            self.jump_to(self.successor(table.default));
+        }
     }
 
     fn ranges(&self, table: &SwitchTable) -> Vec<Range> {
@@ -60,23 +62,27 @@ impl Emitter<'_> {
         runs.map(range).collect()
     }
 
-    fn search(&mut self, switch: &Switch, ranges: &[Range]) {
+    /// Tells whether the code runs on, for a value that is in none of the ranges.
+    fn search(&mut self, switch: &Switch, ranges: &[Range]) -> bool {
         if ranges.len() <= MAX_CHAIN {
             let mut likeliest_first = ranges.to_vec();
             likeliest_first.sort_by(|a, b| b.share.total_cmp(&a.share));
             likeliest_first.iter().for_each(|range| self.test_range(switch, range));
-            return self.a.jump(switch.default);
+            return true;
         }
         let entries = i64::from(ranges[ranges.len() - 1].last) - i64::from(ranges[0].first) + 1;
         if ranges.len() >= MIN_TABLE_RANGES && entries <= MAX_ENTRIES_PER_RANGE * ranges.len() as i64 {
-            return self.jump_table(switch, ranges);
+            self.jump_table(switch, ranges);
+            return false;
         }
         let ((low, high), upper_half) = (ranges.split_at(ranges.len() / 2), self.a.label());
         self.a.alu_immediate(Alu::Cmp, Size::Dword, switch.value, high[0].first);
         self.a.jump_if(Condition::GreaterOrEqual, upper_half);
-        self.search(switch, low);
+        if self.search(switch, low) {
+            self.a.jump(switch.default);
+        }
         self.a.bind(upper_half);
-        self.search(switch, high);
+        self.search(switch, high)
     }
 
     fn test_range(&mut self, switch: &Switch, range: &Range) {

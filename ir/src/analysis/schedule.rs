@@ -4,9 +4,10 @@
 //! behind by going earlier. In its block it comes just before its first use. Constants have no place.
 
 use super::{BlockId, ControlFlow};
-use crate::nodes::Phi;
+use crate::nodes::{Add, Phi};
 use crate::{Graph, NodeId, NodeMap, Role};
 use bevy_ecs::resource::Resource;
+use std::ops::Range;
 
 #[derive(Clone, Copy, Default, PartialEq)]
 enum Progress {
@@ -229,12 +230,25 @@ impl Schedule {
         }
         self.order[pinned..].sort_unstable_by_key(|&id| (!g.is::<Phi>(id), id));
         for id in self.cfg.control_nodes(g, block).skip(1) {
-            g.inputs(id).iter().for_each(|&input| self.list(g, input, block));
             if id == last {
-                group.clone().for_each(|index| self.list(g, self.grouped[index], block));
+                self.list_leftovers(g, group.clone(), block);
             }
+            g.inputs(id).iter().for_each(|&input| self.list(g, input, block));
             self.order.push(id);
         }
+    }
+
+    /// Lists what only the block's end, or a later block, needs. A counter's step comes after the uses of its old value,
+    /// so that the two can share a register.
+    fn list_leftovers(&mut self, g: &Graph<'_>, group: Range<usize>, block: BlockId) {
+        let is_step = |id| g.get::<Add>(id).is_some_and(|add| g.is::<Phi>(add.x) && g.role(add.y) == Role::Constant);
+        for index in group.clone() {
+            let id = self.grouped[index];
+            if self.placements[id].progress == Progress::Seen && g.stamp(id).class().is_some() && !is_step(id) {
+                self.list(g, id, block);
+            }
+        }
+        group.for_each(|index| self.list(g, self.grouped[index], block));
     }
 
     #[inline]

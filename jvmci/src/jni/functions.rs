@@ -102,9 +102,13 @@ extern "C" fn missing() {
 
 extern "C" fn ignore() {}
 
+/// Each new Java VM asks for some classes again.
 extern "C" fn find_class(_: &Env, name: Text<'_>) -> &'static Member {
-    let class = name.leak().trim_end_matches(';').rsplit('/').next().unwrap_or_default();
-    Box::leak(Box::new(Member { class, name: "", signature: "" }))
+    static CLASSES: Mutex<BTreeMap<Vec<u8>, &Member>> = Mutex::new(BTreeMap::new());
+    CLASSES.lock().unwrap_or_else(PoisonError::into_inner).entry(name.bytes().to_vec()).or_insert_with(|| {
+        let class = name.leak().trim_end_matches(';').rsplit('/').next().unwrap_or_default();
+        Box::leak(Box::new(Member { class, name: "", signature: "" }))
+    })
 }
 
 extern "C" fn member(_: &Env, class: &Member, name: Text<'_>, signature: Text<'_>) -> &'static Member {
