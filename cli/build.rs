@@ -20,7 +20,8 @@ fn main() -> Result<()> {
 fn build(out: &Path) -> Result<PathBuf> {
     let (target, profile) = (env::var("TARGET")?, env::var("PROFILE")?);
     let workspace = Path::new(env!("CARGO_MANIFEST_DIR")).parent().context("the package is in no workspace")?;
-    // One folder serves all of this package's `OUT_DIR`s in `target/PROFILE/build`. The outer Cargo has locked `target`.
+    // One folder serves all of this package's `OUT_DIR`s in `target/PROFILE/build`. The outer Cargo has locked
+    // `target`.
     let folder = out.ancestors().nth(2).context("OUT_DIR is in no build folder")?.join("sargasso-library");
     let mut cargo = Command::new(env::var("CARGO")?);
     cargo

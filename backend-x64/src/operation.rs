@@ -1,7 +1,7 @@
 //! What a LIR instruction does on x86-64. Each variant lists its operands in the order in which they were added.
 //!
-//! An operation has three addresses. Where the machine has two, the emitter first copies the left operand to the result,
-//! and the right one is a late use so that the copy cannot overwrite it.
+//! An operation has three addresses. Where the machine has two, the emitter first copies the left operand to the
+//! result, and the right one is a late use so that the copy cannot overwrite it.
 
 use crate::assembler::{Alu, Condition, Precision, Shift, Size, Unary};
 use sargasso_ir::nodes::{AtomicOp, BitsOp, Compression, Dispatch, ExactOp, FloatFunction, FloatOp, MemoryType, Trap};

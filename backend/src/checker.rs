@@ -1,8 +1,8 @@
 //! Proves an allocation right, without trusting anything that the allocator computed on the way.
 //!
-//! It runs the code on symbols: which values each location is known to hold, on all paths. Every operand and state value
-//! must be found where the allocation says. At a safepoint objects move, so a reference that the map does not list, and
-//! any pointer into an object, turns to garbage, and a later use of it fails the same test.
+//! It runs the code on symbols: which values each location is known to hold, on all paths. Every operand and state
+//! value must be found where the allocation says. At a safepoint objects move, so a reference that the map does not
+//! list, and any pointer into an object, turns to garbage, and a later use of it fails the same test.
 
 use crate::{Access, Allocation, Constant, Constraint, Lir, Location, Move, Operand, Origin, RegisterSet, Stop, Value};
 use sargasso_ir::ValueClass;

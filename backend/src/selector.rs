@@ -1,7 +1,7 @@
 //! The part of instruction selection that is the same on every target.
 //!
-//! Nodes are visited last to first. A floating node is selected only if some instruction has asked for its value, so one
-//! that was folded into all its users, as an address or an immediate, costs nothing.
+//! Nodes are visited last to first. A floating node is selected only if some instruction has asked for its value, so
+//! one that was folded into all its users, as an address or an immediate, costs nothing.
 
 use crate::{Access, Block, Constant, Constraint, Frame, Instruction, Lir, Operand, Origin, Register, Stop, Value};
 use sargasso_ir::analysis::{BlockId, Schedule};

@@ -1,4 +1,5 @@
-//! Unpacks the library that the command carries. Every JVM will run what it finds there, so nobody else may write to it.
+//! Unpacks the library that the command carries. Every JVM will run what it finds there, so nobody else may write to
+//! it.
 
 use anyhow::{Context, Result, anyhow, ensure};
 use std::fs::{self, DirBuilder};
@@ -48,8 +49,8 @@ fn replace(file: &Path, folder: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Checks that only the user and root can change a file, or what is in a folder. A folder further up may be sticky, like
-/// `/tmp`, or open to the user's own group.
+/// Checks that only the user and root can change a file, or what is in a folder. A folder further up may be sticky,
+/// like `/tmp`, or open to the user's own group.
 fn check_private(path: &Path, user: u32, is_further_up: bool) -> Result<()> {
     let metadata = path.symlink_metadata()?;
     let forbidden = match () {

@@ -40,8 +40,8 @@ fn main() -> ExitCode {
     ExitCode::FAILURE
 }
 
-/// `EnableJVMCIProduct` lets a later `-XX:-UseJVMCICompiler` go back to C2. So would `EnableJVMCI`, but with that the VM
-/// loads a module that it does not need, and takes twice as long to start.
+/// `EnableJVMCIProduct` lets a later `-XX:-UseJVMCICompiler` go back to C2. So would `EnableJVMCI`, but with that the
+/// VM loads a module that it does not need, and takes twice as long to start.
 fn flags() -> Result<Vec<String>> {
     let switches =
         ["UnlockExperimentalVMOptions", "EnableJVMCIProduct", "UseJVMCICompiler"].map(|name| format!("-XX:+{name}"));

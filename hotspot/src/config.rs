@@ -1,8 +1,8 @@
-//! The VM's offsets, constants, addresses and flags. All are looked up by name, once.
+//! The VM's offsets, constants and addresses. All are looked up by name, once.
 
+use crate::flags::Flags;
 use crate::{Address, Question, Vm};
-use sargasso_backend_x64::Features;
-use sargasso_ir::nodes::{Compression, MemoryType};
+use sargasso_ir::nodes::MemoryType;
 use std::collections::HashMap;
 
 /// What the VM says of itself at start-up.
@@ -105,10 +105,12 @@ looked_up!(
             header_size_mask = "_lh_header_size_mask", element_shift_mask = "_lh_log2_element_size_mask",
         }
         "InstanceKlass::" {
-            init_state = "_init_state", init_thread = "_init_thread", pool = "_constants",
-            linked = "linked", initializing = "being_initialized", initialized = "fully_initialized",
+            init_state = "_init_state", init_thread = "_init_thread", pool = "_constants", linked = "linked",
+            initializing = "being_initialized", initialized = "fully_initialized",
         }
-        "KlassFlags::_misc_" { is_hidden = "is_hidden_class", has_finalizer = "has_finalizer", is_cloneable = "is_cloneable_fast" }
+        "KlassFlags::_misc_" {
+            is_hidden = "is_hidden_class", has_finalizer = "has_finalizer", is_cloneable = "is_cloneable_fast",
+        }
         "Array<Klass*>::" { list_length = "_length", list_items = "_data[0]" }
         "java_lang_Class::" { in_mirror = "_klass_offset", array_in_mirror = "_array_klass_offset" }
         "" {
@@ -151,14 +153,16 @@ looked_up!(
             trap_counts = "_compiler_counters._trap_hist._array[0]",
         }
         "DataLayout::" {
-            tag = "_header._struct._tag", flags = "_header._struct._flags", bci = "_header._struct._bci", cells = "_cells[0]",
-            bit_tag = "bit_data_tag", counter_tag = "counter_data_tag", jump_tag = "jump_data_tag",
+            tag = "_header._struct._tag", flags = "_header._struct._flags", bci = "_header._struct._bci",
+            cells = "_cells[0]", bit_tag = "bit_data_tag", counter_tag = "counter_data_tag", jump_tag = "jump_data_tag",
             branch_tag = "branch_data_tag", switch_tag = "multi_branch_data_tag", cast_tag = "receiver_type_data_tag",
             call_tag = "virtual_call_data_tag", typed_call_tag = "virtual_call_type_data_tag",
             typed_counter_tag = "call_type_data_tag", trap_tag = "speculative_trap_data_tag",
         }
         "BitData::" { null_seen = "null_seen_flag", exception_seen = "exception_seen_flag" }
-        "ReceiverTypeData::" { receiver = "receiver0_offset", receiver_count = "count0_offset", row = "receiver_type_row_cell_count" }
+        "ReceiverTypeData::" {
+            receiver = "receiver0_offset", receiver_count = "count0_offset", row = "receiver_type_row_cell_count",
+        }
         "" {
             not_taken = "BranchData::not_taken_off_set", first_case = "ArrayData::array_start_off_set",
             case = "MultiBranchData::per_case_cell_count", osr_traps = "Deoptimization::Reason_TRAP_HISTORY_LENGTH",
@@ -222,23 +226,23 @@ looked_up!(
             verified_entry = "VERIFIED_ENTRY", unverified_entry = "UNVERIFIED_ENTRY", osr_entry = "OSR_ENTRY",
             exception_entry = "EXCEPTION_HANDLER_ENTRY", deopt_entry = "DEOPT_HANDLER_ENTRY",
             handle_deopt_entry = "DEOPT_MH_HANDLER_ENTRY", frame_complete = "FRAME_COMPLETE",
-            entry_barrier = "ENTRY_BARRIER_PATCH", invoke_interface = "INVOKEINTERFACE", invoke_virtual = "INVOKEVIRTUAL",
-            invoke_static = "INVOKESTATIC", invoke_special = "INVOKESPECIAL", invoke_inline = "INLINE_INVOKE",
-            poll = "POLL_FAR", return_poll = "POLL_RETURN_FAR",
+            entry_barrier = "ENTRY_BARRIER_PATCH", invoke_interface = "INVOKEINTERFACE",
+            invoke_virtual = "INVOKEVIRTUAL", invoke_static = "INVOKESTATIC", invoke_special = "INVOKESPECIAL",
+            invoke_inline = "INLINE_INVOKE", poll = "POLL_FAR", return_poll = "POLL_RETURN_FAR",
             site_call = "SITE_CALL", site_foreign = "SITE_FOREIGN_CALL", site_leaf = "SITE_FOREIGN_CALL_NO_DEBUG_INFO",
             site_safepoint = "SITE_SAFEPOINT", site_null_fault = "SITE_IMPLICIT_EXCEPTION", site_mark = "SITE_MARK",
-            site_patch = "SITE_DATA_PATCH", site_handler = "SITE_EXCEPTION_HANDLER",
-            patch_object = "PATCH_JOBJECT", patch_class = "PATCH_KLASS",
-            dead = "ILLEGAL", register = "REGISTER_PRIMITIVE", register_reference = "REGISTER_OOP",
-            register_narrow = "REGISTER_NARROW_OOP", slot = "STACK_SLOT_PRIMITIVE", slot_reference = "STACK_SLOT_OOP",
-            slot_narrow = "STACK_SLOT_NARROW_OOP", null = "NULL_CONSTANT", constant = "PRIMITIVE8", object = "JOBJECT",
-            leaf_type = "LEAF_TYPE", concrete_subtype = "CONCRETE_SUBTYPE", concrete_method = "CONCRETE_METHOD",
-            no_finalizer = "NO_FINALIZABLE_SUBCLASS", call_site_target = "CALLSITE_TARGET_VALUE",
-            is_method = "HCC_IS_NMETHOD", has_assumptions = "HCC_HAS_ASSUMPTIONS", has_methods = "HCC_HAS_METHODS",
+            site_patch = "SITE_DATA_PATCH", site_handler = "SITE_EXCEPTION_HANDLER", patch_object = "PATCH_JOBJECT",
+            patch_class = "PATCH_KLASS", dead = "ILLEGAL", register = "REGISTER_PRIMITIVE",
+            register_reference = "REGISTER_OOP", register_narrow = "REGISTER_NARROW_OOP", slot = "STACK_SLOT_PRIMITIVE",
+            slot_reference = "STACK_SLOT_OOP", slot_narrow = "STACK_SLOT_NARROW_OOP", null = "NULL_CONSTANT",
+            constant = "PRIMITIVE8", object = "JOBJECT", leaf_type = "LEAF_TYPE", concrete_subtype = "CONCRETE_SUBTYPE",
+            concrete_method = "CONCRETE_METHOD", no_finalizer = "NO_FINALIZABLE_SUBCLASS",
+            call_site_target = "CALLSITE_TARGET_VALUE", is_method = "HCC_IS_NMETHOD",
+            has_assumptions = "HCC_HAS_ASSUMPTIONS", has_methods = "HCC_HAS_METHODS",
             has_rescue_slot = "HCC_HAS_DEOPT_RESCUE_SLOT", has_map = "DI_HAS_REFERENCE_MAP",
-            has_saved_registers = "DI_HAS_CALLEE_SAVE_INFO", has_frames = "DI_HAS_FRAMES", has_locals = "DIF_HAS_LOCALS",
-            has_stack = "DIF_HAS_STACK", has_locks = "DIF_HAS_LOCKS", during_call = "DIF_DURING_CALL",
-            rethrows = "DIF_RETHROW_EXCEPTION",
+            has_saved_registers = "DI_HAS_CALLEE_SAVE_INFO", has_frames = "DI_HAS_FRAMES",
+            has_locals = "DIF_HAS_LOCALS", has_stack = "DIF_HAS_STACK", has_locks = "DIF_HAS_LOCKS",
+            during_call = "DIF_DURING_CALL", rethrows = "DIF_RETHROW_EXCEPTION",
         }
         "Deoptimization::" {
             null_check = "Reason_null_check", range_check = "Reason_range_check", class_check = "Reason_class_check",
@@ -251,58 +255,6 @@ looked_up!(
         "" { speculation_length_bits = "JVMCINMethodData::SPECULATION_LENGTH_BITS" }
     }
 );
-
-/// What the collector needs when a reference is stored.
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub enum Collector {
-    /// Nothing: Epsilon.
-    None,
-    /// A card mark: Serial and Parallel.
-    Cards,
-    /// A log of overwritten references while it marks, and a log of cards.
-    G1,
-}
-
-/// How the heap holds references.
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub enum References {
-    Whole,
-    /// In four bytes, as they are.
-    Unscaled,
-    Compressed(Compression),
-}
-
-impl References {
-    pub fn memory_type(self) -> MemoryType {
-        match self {
-            Self::Whole => MemoryType::Reference,
-            Self::Unscaled => MemoryType::Reference32,
-            Self::Compressed(_) => MemoryType::Narrow,
-        }
-    }
-}
-
-/// The flags that change what code must look like.
-pub struct Flags {
-    pub collector: Collector,
-    pub references: References,
-    pub compact_headers: bool,
-    pub object_alignment: i64,
-    pub prefetch_distance: Option<i32>,
-    /// Whether stores to an object that was just allocated need no card mark.
-    pub skips_initial_marks: bool,
-    /// Whether locks have the fast paths of lightweight locking.
-    pub locks_inline: bool,
-    /// Whether a monitor is found through a table rather than through its object's header.
-    pub monitor_table: bool,
-    pub hashes_secondaries: bool,
-    pub keeps_frame_pointer: bool,
-    pub faults_on_null: bool,
-    pub shadow_pages: i32,
-    pub reserves_stack: bool,
-    pub receiver_rows: usize,
-    pub features: Features,
-}
 
 /// All that stays the same from one compilation to the next.
 pub struct Config {
@@ -359,70 +311,5 @@ impl Config {
     pub fn array_layout(&self, element: MemoryType) -> (i32, u8) {
         let stored = if element == MemoryType::Reference { self.flags.references.memory_type() } else { element };
         (self.array_bases[stored.size().ilog2() as usize], stored.size().ilog2() as u8)
-    }
-}
-
-impl Flags {
-    fn read(
-        raw: &VmConfiguration,
-        vm: &dyn Vm,
-        object: &ObjectLayout,
-        addresses: &Addresses,
-    ) -> Result<Self, Unsupported> {
-        let number = |name| vm.ask(&Question::Flag(name)).word().unwrap_or(0) as i64;
-        let is_on = |name| number(name) != 0;
-        let refuse = |what: &str| Err(Unsupported(format!("Sargasso does not support {what}.")));
-        let collector = match () {
-            () if is_on("UseG1GC") => Collector::G1,
-            () if is_on("UseSerialGC") || is_on("UseParallelGC") => Collector::Cards,
-            () if is_on("UseEpsilonGC") => Collector::None,
-            () => {
-                let flag = if is_on("UseZGC") { "-XX:+UseZGC" } else { "-XX:+UseShenandoahGC" };
-                return refuse(&format!("{flag}; choose G1, Parallel or Serial"));
-            }
-        };
-        if !is_on("UseCompressedClassPointers") {
-            return refuse("-XX:-UseCompressedClassPointers");
-        }
-        if number("UseSSE") < 4 || !is_on("UsePopCountInstruction") {
-            return refuse(
-                "a processor without SSE4.1 and POPCNT, nor -XX:UseSSE below 4 or -XX:-UsePopCountInstruction",
-            );
-        }
-        let has = |feature: &str| {
-            Ok::<_, Unsupported>(
-                raw.value("VM_Version::_features")? >> raw.value(&format!("VM_Version::CPU_{feature}"))? & 1 != 0,
-            )
-        };
-        let avx = number("UseAVX") > 0;
-        let references = match (addresses.narrow_base != 0, object.narrow_shift as u8) {
-            _ if !is_on("UseCompressedOops") => References::Whole,
-            (false, 0) => References::Unscaled,
-            (based, shift) => References::Compressed(Compression { shift, based }),
-        };
-        Ok(Self {
-            collector,
-            references,
-            compact_headers: is_on("UseCompactObjectHeaders"),
-            object_alignment: number("ObjectAlignmentInBytes"),
-            prefetch_distance: is_on("AllocatePrefetchStyle").then(|| number("AllocatePrefetchDistance") as i32),
-            skips_initial_marks: is_on("ReduceInitialCardMarks"),
-            locks_inline: number("LockingMode") == object.lightweight_locking.into()
-                && !is_on("DiagnoseSyncOnValueBasedClasses"),
-            monitor_table: is_on("UseObjectMonitorTable"),
-            hashes_secondaries: is_on("UseSecondarySupersTable"),
-            keeps_frame_pointer: is_on("PreserveFramePointer"),
-            faults_on_null: is_on("ImplicitNullChecks"),
-            shadow_pages: number("StackShadowPages") as i32,
-            reserves_stack: is_on("StackReservedPages"),
-            receiver_rows: number("TypeProfileWidth") as usize,
-            features: Features {
-                avx,
-                fma: avx && is_on("UseFMA"),
-                lzcnt: is_on("UseCountLeadingZerosInstruction"),
-                bmi1: is_on("UseCountTrailingZerosInstruction"),
-                bmi2: avx && is_on("UseBMI2Instructions") && has("BMI2")?,
-            },
-        })
     }
 }

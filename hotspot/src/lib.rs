@@ -5,6 +5,7 @@
 
 mod config;
 mod dump;
+mod flags;
 mod install;
 mod intrinsics;
 mod jit;

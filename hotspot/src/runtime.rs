@@ -29,7 +29,8 @@ impl HotSpot {
         (g.runtime() as &dyn Any).downcast_ref().expect("the graph is compiled for HotSpot")
     }
 
-    /// A class's address, for use in code. Classes never move, so the code holds it as a number, and keeps the class loaded.
+    /// A class's address, for use in code. Classes never move, so the code holds it as a number, and keeps the class
+    /// loaded.
     pub fn embed(&self, class: TypeId) -> Address {
         self.embedded.borrow_mut().insert(class);
         self.metadata.klass(class).address

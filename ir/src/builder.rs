@@ -91,7 +91,8 @@ impl<'g, 'w> Builder<'g, 'w> {
         self.path = path;
     }
 
-    /// The state from which the current path could be repeated: that of the last checkpoint, unless an effect came after.
+    /// The state from which the current path could be repeated: that of the last checkpoint, unless an effect came
+    /// after.
     #[inline]
     pub fn state(&self) -> Option<NodeId> {
         self.path?.state
@@ -192,7 +193,8 @@ impl<'g, 'w> Builder<'g, 'w> {
         }
     }
 
-    /// Ends the current path in a branch. Returns the paths on which `condition` holds and fails, where they are possible.
+    /// Ends the current path in a branch. Returns the paths on which `condition` holds and fails, where they are
+    /// possible.
     pub fn branch(&mut self, condition: NodeId, probability: Probability) -> [Option<Path>; 2] {
         let (condition, holds) = self.without_not(condition);
         let probability = if holds { probability } else { probability.opposite() };
@@ -275,8 +277,8 @@ impl<'g, 'w> Builder<'g, 'w> {
         self.bind(done).map_or(first, |values| values[0])
     }
 
-    /// Builds on at `label`, and returns its values if anything jumps there. A value is [`NodeId::NONE`] where some path
-    /// brings none, or the paths bring different classes.
+    /// Builds on at `label`, and returns its values if anything jumps there. A value is [`NodeId::NONE`] where some
+    /// path brings none, or the paths bring different classes.
     pub fn bind(&mut self, label: Label) -> Option<Values> {
         let Label { paths, values } = label;
         if paths.len() <= 1 {

@@ -9,8 +9,9 @@ use std::sync::Arc;
 
 /// A type that can be a data field of a node kind.
 ///
-/// Integers, floats, `bool`, `Option` and [`Stamp`](crate::Stamp) are data, and `#[derive(Data)]` covers small enums and
-/// structs; `#[quiet]` on a variant leaves it out of printed graphs. Anything larger goes in an `Arc`, which takes 32 bits.
+/// Integers, floats, `bool`, `Option` and [`Stamp`](crate::Stamp) are data, and `#[derive(Data)]` covers small enums
+/// and structs; `#[quiet]` on a variant leaves it out of printed graphs. Anything larger goes in an `Arc`, which takes
+/// 32 bits.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be node data",
     label = "derive `Data` for this type, or put it in an `Arc`"

@@ -41,8 +41,8 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 /// [`NodeList`](crate::NodeList). `#[input(condition)]` and the like name its [`EdgeType`]. Other fields are [`Data`].
 ///
 /// `#[node(...)]` takes at most one [`Role`] in lower case, the flags of [`Shape`], and the traits that the kind
-/// implements: `stamp` ([`InferStamp`]), `fold` ([`Fold`]), `simplify` ([`Simplify`]), `memory` ([`Memory`]) and `lower`
-/// ([`Lower`]).
+/// implements: `stamp` ([`InferStamp`]), `fold` ([`Fold`]), `simplify` ([`Simplify`]), `memory` ([`Memory`]) and
+/// `lower` ([`Lower`]).
 ///
 /// The struct is a copy of a node. A `Query<&Clamp>` shows the nodes as they were when the phase began, and
 /// [`Graph::get`] as they are now. Either is safe to build on, because an input that has since been replaced stands for

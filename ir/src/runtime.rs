@@ -289,7 +289,8 @@ pub trait Lowering {
     /// The offset of an array's 32-bit length.
     fn array_length_offset(&self) -> i32;
 
-    /// An access to null plus an offset below this faults, and the host then deoptimizes as a null check would. 0 if not.
+    /// An access to null plus an offset below this faults, and the host then deoptimizes as a null check would. 0 if
+    /// not.
     fn null_fault_limit(&self) -> i32 {
         0
     }

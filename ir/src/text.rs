@@ -1,7 +1,8 @@
 //! A graph as scheduled text.
 //!
-//! Blocks come in reverse postorder and values are numbered as they appear, so the text depends on the graph's shape and
-//! not on its history. Constants stand inline. A block's first node shares the line of its label and goes by that name.
+//! Blocks come in reverse postorder and values are numbered as they appear, so the text depends on the graph's shape
+//! and not on its history. Constants stand inline. A block's first node shares the line of its label and goes by that
+//! name.
 
 use crate::analysis::{BlockId, Schedule};
 use crate::nodes::{FloatConstant, IntConstant, Null, ObjectConstant};

@@ -22,8 +22,8 @@ fn require(holds: bool, g: &Graph<'_>, node: NodeId, problem: impl FnOnce() -> S
     if holds { Ok(()) } else { Err(VerifyError { node, kind: g.kind(node).shape().name, problem: problem() }) }
 }
 
-/// Checks that edges lead to living nodes of the right type, that the control flow is whole, that every value is defined
-/// before its uses, and that whatever deoptimizes has a state with no effect since.
+/// Checks that edges lead to living nodes of the right type, that the control flow is whole, that every value is
+/// defined before its uses, and that whatever deoptimizes has a state with no effect since.
 ///
 /// # Errors
 /// The first broken invariant.

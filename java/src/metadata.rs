@@ -374,8 +374,8 @@ pub trait Metadata {
         None
     }
 
-    /// Builds the entry of on-stack replacement. It returns a value for each live local, of the given type, and then the
-    /// object of each lock that is held, outermost first.
+    /// Builds the entry of on-stack replacement. It returns a value for each live local, of the given type, and then
+    /// the object of each lock that is held, outermost first.
     fn enter_from_interpreter(
         &self,
         b: &mut Builder<'_, '_>,

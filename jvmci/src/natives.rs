@@ -42,7 +42,8 @@ impl<const N: usize> Native<N> {
 
 macro_rules! natives {
     ($($field:ident = $name:literal $letters:literal,)*) => {
-        /// The methods of `CompilerToVM`. Most take a class, a method or a pool as a wrapper, which may be null, and an address.
+        /// The methods of `CompilerToVM`. Most take a class, a method or a pool as a wrapper, which may be null, and an
+        /// address.
         pub struct Natives {
             $(pub $field: Native<{ $letters.len() }>,)*
         }

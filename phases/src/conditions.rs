@@ -143,7 +143,8 @@ impl Walk<'_, '_> {
         }
     }
 
-    /// A counter that goes up by one only while it is less than something cannot wrap, so it never falls below its start.
+    /// A counter that goes up by one only while it is less than something cannot wrap, so it never falls below its
+    /// start.
     fn bound_counter(&mut self, counter: NodeId) -> Option<()> {
         let g = &*self.g;
         let phi = g.get::<Phi>(counter).filter(|phi| g.is::<LoopBegin>(phi.merge))?;

@@ -45,7 +45,8 @@ pub struct Scratch {
     saved_ranges: Vec<Range<usize>>,
 }
 
-/// Removes plain loads of fields and elements that were loaded or stored before, with nothing in between to change them.
+/// Removes plain loads of fields and elements that were loaded or stored before, with nothing in between to change
+/// them.
 pub fn eliminate_loads(mut g: Graph, mut scratch: Local<Scratch>) {
     scratch.cfg.compute(&g);
     scratch.find_loop_kills(&g);

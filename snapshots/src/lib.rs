@@ -1,5 +1,5 @@
-//! The one helper behind every snapshot: it parses a method of `java/` with no JVM, optimizes it, and compares both graphs
-//! with what is stored. `INSTA_UPDATE=always cargo test -p sargasso-snapshots` stores them anew.
+//! The one helper behind every snapshot: it parses a method of `java/` with no JVM, optimizes it, and compares both
+//! graphs with what is stored. `INSTA_UPDATE=always cargo test -p sargasso-snapshots` stores them anew.
 
 use sargasso_ir::{FunctionId, Graph, GraphWorld, Kind, Node, text};
 use sargasso_java::{ClassPath, Java, Metadata};

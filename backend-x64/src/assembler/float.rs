@@ -20,7 +20,8 @@ impl Precision {
     }
 }
 
-/// An instruction with two inputs, numbered as it is encoded. Those with one take the rest of the result from the first.
+/// An instruction with two inputs, numbered as it is encoded. Those with one take the rest of the result from the
+/// first.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum FloatInstruction {
     /// `sqrts`.

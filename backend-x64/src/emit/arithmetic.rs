@@ -206,7 +206,8 @@ impl Emitter<'_> {
         }
     }
 
-    /// The processor gives the least integer for all that is out of range, which is right only for large negative numbers.
+    /// The processor gives the least integer for all that is out of range, which is right only for large negative
+    /// numbers.
     fn saturate(&mut self, size: Size, to: Register, precision: Precision, value: Register) {
         let (done, ordered) = (self.a.label(), self.a.label());
         self.a.float_to_int(size, to, precision, value);

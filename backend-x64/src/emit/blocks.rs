@@ -44,7 +44,8 @@ impl BlockPlan {
         block
     }
 
-    /// If a loop starts at `place`, aligns its top. A test at its top moves to its bottom, which saves a jump each time round.
+    /// If a loop starts at `place`, aligns its top. A test at its top moves to its bottom, which saves a jump each time
+    /// round.
     fn shape_loop(&mut self, job: &Job<'_>, place: usize) {
         let (lir, header) = (job.lir, self.order[place].0);
         let Some(blocks) = lir.blocks[header as usize].loop_blocks.clone().filter(|blocks| blocks.start == header)

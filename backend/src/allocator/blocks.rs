@@ -1,5 +1,6 @@
 //! Chooses what the registers hold at the start of a block, and has each edge into it make that so.
 
+use super::liveness::Liveness;
 use super::registers::FAR;
 use super::walk::{Holding, Walk};
 use super::{Place, Transfer};
@@ -10,7 +11,8 @@ use std::ops::Range;
 
 /// A call that runs on this share of a loop's iterations decides which values are worth a register there.
 const HOT_CALL_SHARE: f32 = 0.4;
-/// The registers of each sort that a loop's own values are left, by the values that it uses and by those that it does not.
+/// The registers of each sort that a loop's own values are left, by the values that it uses and by those that it does
+/// not.
 const ROOM_LEFT_BY_USED: usize = 2;
 const ROOM_LEFT_BY_UNUSED: usize = 6;
 
@@ -18,6 +20,27 @@ type Holdings = SmallVec<[Holding; 32]>;
 
 fn find(holdings: &[Holding], value: Value) -> Option<&Holding> {
     holdings.iter().find(|holding| holding.value == value)
+}
+
+/// What decides which values are in registers at the top of a loop.
+struct LoopBody<'a> {
+    liveness: &'a Liveness,
+    instructions: Range<u32>,
+    has_calls: bool,
+    /// The first call that most iterations make.
+    hot_call: Option<u32>,
+}
+
+impl<'a> LoopBody<'a> {
+    fn new(liveness: &'a Liveness, instructions: Range<u32>, frequency: f32) -> Self {
+        let calls = || liveness.calls_from(instructions.start).iter().take_while(|call| call.0 < instructions.end);
+        let hot_call = calls().find(|call| call.1 >= HOT_CALL_SHARE * frequency).map(|call| call.0);
+        Self { liveness, has_calls: calls().next().is_some(), hot_call, instructions }
+    }
+
+    fn first_use(&self, value: Value) -> Option<u32> {
+        self.liveness.next_use(value, self.instructions.start).filter(|&first| first < self.instructions.end)
+    }
 }
 
 impl Walk<'_> {
@@ -105,64 +128,55 @@ impl Walk<'_> {
 
     /// Gives registers to the values that the loop uses first, and loads them before it.
     fn enter_loop(&mut self, entry: u32, instructions: Range<u32>) {
-        let (lir, liveness, header_frequency) = (self.lir, self.liveness, self.frequency());
-        let mut calls =
-            liveness.calls_from(instructions.start).iter().take_while(|&&(call, _)| call < instructions.end).peekable();
-        let has_calls = calls.peek().is_some();
-        let hot_call =
-            calls.find(|&&(_, frequency)| frequency >= HOT_CALL_SHARE * header_frequency).map(|&(call, _)| call);
-        let first_use = |value| liveness.next_use(value, instructions.start).filter(|&first| first < instructions.end);
-        let is_worth_it = |first: &u32| hot_call.is_none_or(|call| *first <= call);
-
-        let parameters = lir.parameters_of(self.block);
-        let candidates = parameters.iter().chain(liveness.live_in(self.block));
-        let mut wanted: SmallVec<[(u32, Value); 32]> =
-            candidates.filter_map(|&value| Some((first_use(value).filter(is_worth_it)?, value))).collect();
-        wanted.sort_unstable_by_key(|&(first, value)| (!parameters.contains(&value), first, value));
-        let mut room = [false, true].map(|float| {
-            self.allocatable
-                .iter()
-                .filter(|register| register.is_float() == float)
-                .count()
-                .saturating_sub(ROOM_LEFT_BY_USED)
-        });
-        wanted.retain(|&mut (_, value)| {
-            let room = &mut room[usize::from(lir.class(value).is_float())];
-            room.checked_sub(1).inspect(|&less| *room = less).is_some()
-        });
-        let is_wanted = |value| wanted.iter().any(|&(_, other)| other == value);
-
-        let resident = self.surviving(entry);
-        resident
-            .iter()
-            .filter(|holding| is_wanted(holding.value))
-            .for_each(|holding| self.assign(holding.value, holding.register, holding.clean));
-        for position in (0..parameters.len()).filter(|&position| is_wanted(parameters[position])) {
+        let body = LoopBody::new(self.liveness, instructions, self.frequency());
+        let (wanted, parameters) = (self.wanted_in(&body), self.lir.parameters_of(self.block));
+        let (kept, others): (Holdings, Holdings) =
+            self.surviving(entry).into_iter().partition(|holding| wanted.contains(&holding.value));
+        kept.iter().for_each(|holding| self.assign(holding.value, holding.register, holding.clean));
+        for position in (0..parameters.len()).filter(|&position| wanted.contains(&parameters[position])) {
             self.place_parameter(entry, position);
         }
-        let taken = resident.iter().fold(RegisterSet::EMPTY, |taken, holding| taken | holding.register);
-        for &(_, value) in &wanted {
-            let free = self.free_registers(value, RegisterSet::EMPTY);
-            if let Some(register) =
-                (free - taken).first().or(free.first()).filter(|_| self.values[value.index()].register.is_none())
-            {
+        let taken = others.iter().fold(RegisterSet::EMPTY, |taken, holding| taken | holding.register);
+        for &value in &wanted {
+            let (free, is_placed) =
+                (self.free_registers(value, RegisterSet::EMPTY), self.values[value.index()].register.is_some());
+            if let Some(register) = (free - taken).first().or(free.first()).filter(|_| !is_placed) {
                 self.assign(value, register, true);
             }
         }
-        for &Holding { register, value, clean } in resident.iter().filter(|holding| !is_wanted(holding.value)) {
-            let free = self.free_registers(value, RegisterSet::EMPTY);
-            let survives_call =
-                hot_call.is_some_and(|call| !lir.instructions[call as usize].clobbers.contains(register));
-            if free.contains(register)
-                && (survives_call && first_use(value).is_some() || !has_calls && free.len() > ROOM_LEFT_BY_UNUSED)
-            {
-                self.assign(value, register, clean);
-            }
-        }
+        others.into_iter().for_each(|holding| self.keep_if_harmless(holding, &body));
         // From now on a parameter's hint is where it is.
-        parameters
-            .iter()
-            .for_each(|parameter| self.values[parameter.index()].hint = self.values[parameter.index()].register);
+        for parameter in parameters {
+            self.values[parameter.index()].hint = self.values[parameter.index()].register;
+        }
+    }
+
+    /// The parameters, then the other values, that the loop uses before its hot call, as far as there is room.
+    fn wanted_in(&self, body: &LoopBody<'_>) -> SmallVec<[Value; 32]> {
+        let parameters = self.lir.parameters_of(self.block);
+        let first_use = |value| body.first_use(value).filter(|&first| body.hot_call.is_none_or(|call| first <= call));
+        let candidates = parameters.iter().chain(self.liveness.live_in(self.block)).enumerate();
+        let mut ranked: SmallVec<[_; 32]> = candidates
+            .filter_map(|(index, &value)| Some((index >= parameters.len(), first_use(value)?, value)))
+            .collect();
+        ranked.sort_unstable();
+        let count = |float| self.allocatable.iter().filter(|register| register.is_float() == float).count();
+        let mut room = [false, true].map(|float| count(float).saturating_sub(ROOM_LEFT_BY_USED));
+        let fits = |&value: &Value| {
+            let room = &mut room[usize::from(self.lir.class(value).is_float())];
+            room.checked_sub(1).inspect(|&less| *room = less).is_some()
+        };
+        ranked.into_iter().map(|(_, _, value)| value).filter(fits).collect()
+    }
+
+    /// Leaves a value that the loop does not want at once in its register, if nothing in the loop will evict it.
+    fn keep_if_harmless(&mut self, Holding { register, value, clean }: Holding, body: &LoopBody<'_>) {
+        let free = self.free_registers(value, RegisterSet::EMPTY);
+        let survives = |call: u32| !self.lir.instructions[call as usize].clobbers.contains(register);
+        let is_used_later = body.hot_call.is_some_and(survives) && body.first_use(value).is_some();
+        if free.contains(register) && (is_used_later || !body.has_calls && free.len() > ROOM_LEFT_BY_UNUSED) {
+            self.assign(value, register, clean);
+        }
     }
 
     /// Puts a parameter where its argument from `from` is if it can, else in a free register, else in its slot.

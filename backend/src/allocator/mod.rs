@@ -1,9 +1,10 @@
 //! Linear-scan register allocation on SSA form.
 //!
 //! One walk goes through the blocks in the order of the code, knowing what each register holds (second-chance
-//! binpacking, after Traub, Holloway and Smith). A value's interval splits wherever it loses its register: to a call, to
-//! a fixed operand, or to a value that is needed sooner. It gets a second chance at its next use. Cold blocks come last
-//! and start from their predecessor's registers, so they never disturb the hot code; their edges pay for any mismatch.
+//! binpacking, after Traub, Holloway and Smith). A value's interval splits wherever it loses its register: to a call,
+//! to a fixed operand, or to a value that is needed sooner. It gets a second chance at its next use. Cold blocks come
+//! last and start from their predecessor's registers, so they never disturb the hot code; their edges pay for any
+//! mismatch.
 //!
 //! Only then are spills placed: a value is stored where it is evicted, or once where it is defined, whichever runs less
 //! often. Constants are made afresh at each use, and a use by a frame state never claims a register.

@@ -40,7 +40,8 @@ impl Walk<'_> {
         register
     }
 
-    /// How many instructions after `index` the value is next wanted in a register. In a loop, that may be the next time round.
+    /// How many instructions after `index` the value is next wanted in a register. In a loop, that may be the next time
+    /// round.
     pub fn distance_from(&self, value: Value, index: u32) -> u32 {
         let next = self.liveness.next_use(value, index);
         let Some(blocks) = &self.lir.blocks[self.block as usize].loop_blocks else {

@@ -84,8 +84,8 @@ fn write_reference_maps(
     }
 }
 
-/// Replays the walk. Definitions dominate uses, so taking any free slot at each birth needs no more slots than there are
-/// spilled values live at once.
+/// Replays the walk. Definitions dominate uses, so taking any free slot at each birth needs no more slots than there
+/// are spilled values live at once.
 fn assign_slots(allocator: &mut Allocator, lir: &Lir) {
     let Allocator { liveness, values, record, spills: Scratch { slots, slot_of, .. }, allocation, .. } = allocator;
     slots.clear();

@@ -1,7 +1,7 @@
 //! The walk through one block's instructions.
 //!
-//! An instruction has two points: its early operands are read at the first, and its late ones and its state at the second.
-//! All moves before it happen at once, so each names where its value was before any of them.
+//! An instruction has two points: its early operands are read at the first, and its late ones and its state at the
+//! second. All moves before it happen at once, so each names where its value was before any of them.
 
 use super::liveness::Liveness;
 use super::{Allocation, Allocator, Event, Place, Record, ValueState, Visible};

@@ -109,7 +109,8 @@ fn array_copy(site: &mut Site) {
     site.b.bind(done);
 }
 
-/// An array type such that elements can be copied without a check between any two of its instances that are `from` and `to`.
+/// An array type such that elements can be copied without a check between any two of its instances that are `from` and
+/// `to`.
 fn common_array_type(site: &Site, from: NodeId, to: NodeId) -> Option<(sargasso_ir::TypeId, MemoryType)> {
     let primitive = |array| {
         Some((

@@ -46,7 +46,8 @@ fn mismatch(site: &mut Site, target: VmAddress) -> NodeId {
     site.b.call_native(target, &[x, y, length, scale], Stamp::I32, Location::None)
 }
 
-/// Calls a routine on `BigInteger`'s magnitudes, which its callers have checked. An array is passed as its first element.
+/// Calls a routine on `BigInteger`'s magnitudes, which its callers have checked. An array is passed as its first
+/// element.
 fn on_magnitudes(site: &mut Site, target: VmAddress, arguments: &[NodeId], result: NodeId) -> NodeId {
     let (config, start) = (config(site), site.b.i32(0));
     let mut pass = |argument| match site.b.stamp(argument) {

@@ -4,7 +4,8 @@
 //! that falls through, with no blocks of its own.
 
 use super::machine::{Machine, raw};
-use crate::config::{Collector, Config, References};
+use crate::config::Config;
+use crate::flags::{Collector, References};
 use crate::stubs::Stub;
 use sargasso_ir::nodes::MemoryType::{I64, U8};
 use sargasso_ir::nodes::*;

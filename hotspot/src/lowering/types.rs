@@ -1,7 +1,7 @@
 //! An object's class, and tests of it.
 //!
-//! A class lists its first few superclasses at fixed offsets. Its other supertypes are in a hash table, whose bitmap says
-//! which of 64 slots are taken, and whose array holds just those.
+//! A class lists its first few superclasses at fixed offsets. Its other supertypes are in a hash table, whose bitmap
+//! says which of 64 slots are taken, and whose array holds just those.
 
 use super::machine::{Machine, raw};
 use crate::config::Config;

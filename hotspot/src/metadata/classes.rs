@@ -121,7 +121,8 @@ impl VmMetadata {
         (self.read_klass(first, at.sibling, 8) == 0).then_some(Some(first))
     }
 
-    /// The offset of the field with this name that a class declares. The empty name finds the last that the VM injected.
+    /// The offset of the field with this name that a class declares. The empty name finds the last that the VM
+    /// injected.
     pub(super) fn offset_of(&self, class: TypeId, name: &'static str) -> Option<i32> {
         self.caches.offsets.get((class, name), || {
             let (fields, pool) = (

@@ -1,8 +1,8 @@
 //! Reads what the interpreter and C1's code have counted.
 //!
-//! A `MethodData` is copied once, as other threads go on counting. It holds a record for each branch, call and type test
-//! in the order of the bytecode: a header, then cells of eight bytes. After those come records for other instructions
-//! that have thrown or trapped.
+//! A `MethodData` is copied once, as other threads go on counting. It holds a record for each branch, call and type
+//! test in the order of the bytecode: a header, then cells of eight bytes. After those come records for other
+//! instructions that have thrown or trapped.
 
 use super::VmMetadata;
 use crate::config::{Config, ProfileLayout};

@@ -7,7 +7,8 @@ pub use method::MethodShapes;
 pub use stub::StubShapes;
 
 use crate::Address;
-use crate::config::{Config, References};
+use crate::config::Config;
+use crate::flags::References;
 use sargasso_backend::{CallingConvention, Register, RegisterSet, SiteKind};
 use sargasso_backend_x64::assembler::{Assembler, Condition, Mem, Size};
 use sargasso_backend_x64::registers::*;

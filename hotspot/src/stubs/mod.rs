@@ -1,7 +1,7 @@
 //! The slow paths that all compiled methods share. They are installed once, before the first method.
 //!
-//! Most are graphs, which this compiler compiles with a convention that keeps every register. So a call of one costs the
-//! hot path around it nothing.
+//! Most are graphs, which this compiler compiles with a convention that keeps every register. So a call of one costs
+//! the hot path around it nothing.
 
 mod bodies;
 mod trampolines;

@@ -21,8 +21,8 @@ pub fn assemble(config: &Config, stub: Stub) -> Code {
     code
 }
 
-/// The five bytes after the call are the reason with the action, and the speculation. Every register but the scratch one
-/// reaches the VM as it was.
+/// The five bytes after the call are the reason with the action, and the speculation. Every register but the scratch
+/// one reaches the VM as it was.
 fn trap(config: &Config, a: &mut Assembler) {
     a.push(RAX);
     a.mov(Size::Qword, RAX, Mem::at(RSP, 8));

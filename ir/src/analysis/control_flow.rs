@@ -346,10 +346,11 @@ impl ControlFlow {
     }
 }
 
-/// The block that the search tries at its `attempt` from `last`, [`NodeId::NONE`] to skip one, or nothing when it is done.
+/// The block that the search tries at its `attempt` from `last`, [`NodeId::NONE`] to skip one, or nothing when it is
+/// done.
 ///
-/// What is tried first ends up last. So exits go first, which keeps a loop's blocks together, and then the successors in
-/// reverse, which keeps their order.
+/// What is tried first ends up last. So exits go first, which keeps a loop's blocks together, and then the successors
+/// in reverse, which keeps their order.
 fn search_target(g: &Graph<'_>, last: NodeId, attempt: usize) -> Option<NodeId> {
     if g.role(last) == Role::End {
         return (attempt == 0 && !g.is::<LoopEnd>(last)).then(|| g.merge_of(last).0);

@@ -238,8 +238,8 @@ impl Schedule {
         }
     }
 
-    /// Lists what only the block's end, or a later block, needs. A counter's step comes after the uses of its old value,
-    /// so that the two can share a register.
+    /// Lists what only the block's end, or a later block, needs. A counter's step comes after the uses of its old
+    /// value, so that the two can share a register.
     fn list_leftovers(&mut self, g: &Graph<'_>, group: Range<usize>, block: BlockId) {
         let is_step = |id| g.get::<Add>(id).is_some_and(|add| g.is::<Phi>(add.x) && g.role(add.y) == Role::Constant);
         for index in group.clone() {

@@ -1,5 +1,5 @@
-//! Brings changed nodes back into their normal form. Edits queue the nodes that they touch, so the work is in proportion
-//! to the change, not to the graph.
+//! Brings changed nodes back into their normal form. Edits queue the nodes that they touch, so the work is in
+//! proportion to the change, not to the graph.
 
 use super::{Graph, cell};
 use crate::{Node, NodeId, Role};
@@ -23,8 +23,8 @@ impl Graph<'_> {
         }
     }
 
-    /// Folds, simplifies and value-numbers the queued nodes until nothing changes, and deletes unused values. The control
-    /// flow must be whole. Returns the number of nodes visited.
+    /// Folds, simplifies and value-numbers the queued nodes until nothing changes, and deletes unused values. The
+    /// control flow must be whole. Returns the number of nodes visited.
     pub fn canonicalize(&mut self) -> usize {
         let (position, mut visits) = (self.tables.position, 0);
         while let Some(id) = self.tables.worklist.pop_front() {

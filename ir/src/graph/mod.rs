@@ -378,8 +378,8 @@ impl<'w> Graph<'w> {
         self.tables.position = position;
     }
 
-    /// Starts an activation of `function` at the current position, and moves to its beginning. The first is the function
-    /// being compiled.
+    /// Starts an activation of `function` at the current position, and moves to its beginning. The first is the
+    /// function being compiled.
     pub fn enter_scope(&mut self, function: FunctionId) {
         let scope = self.tables.scopes.len() as u32;
         self.tables.scopes.push(Scope { function, caller: (scope > 0).then_some(self.tables.position) });

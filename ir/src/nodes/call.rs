@@ -38,8 +38,8 @@ pub struct Invoke {
     pub deoptimizes_on_throw: bool,
     /// How often the call runs for each entry into the function being compiled.
     pub frequency: f32,
-    /// Whether the call is the slow path of what was inlined. It is then inlined only if it is dynamic, and a stamp comes
-    /// to give its target.
+    /// Whether the call is the slow path of what was inlined. It is then inlined only if it is dynamic, and a stamp
+    /// comes to give its target.
     pub settled: bool,
 }
 

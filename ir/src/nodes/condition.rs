@@ -1,6 +1,7 @@
 //! Conditions, and the choice of a value by one.
 //!
-//! There is no "greater" and no "or equal": operands swap and [`Not`] inverts. Branches, guards and selects absorb `Not`.
+//! There is no "greater" and no "or equal": operands swap and [`Not`] inverts. Branches, guards and selects absorb
+//! `Not`.
 
 use super::{Add, Extend, FloatConstant, Sub, TypeConstant, TypeObject, Xor, infer_stamp, out_of_order};
 use crate::{Fold, Graph, IntStamp, Node, NodeId, Nullness, Stamp};

@@ -5,7 +5,8 @@ use crate::{Fold, Graph, IntStamp, Node, NodeId};
 
 /// A quotient rounded toward zero, or its remainder. The least value divided by -1 wraps.
 ///
-/// The divisor must not be zero. The node is fixed so that it stays below that check, and off paths that do not need it.
+/// The divisor must not be zero. The node is fixed so that it stays below that check, and off paths that do not need
+/// it.
 #[derive(Node, Clone, Copy)]
 #[node(fixed, stamp, fold, simplify, uniform)]
 pub struct Divide {

@@ -72,7 +72,8 @@ macro_rules! removed_when_unused {
 }
 use removed_when_unused;
 
-/// Whether the operands of a commutative operation must swap for its normal form: a constant last, else the older first.
+/// Whether the operands of a commutative operation must swap for its normal form: a constant last, else the older
+/// first.
 #[inline]
 fn out_of_order(g: &Graph<'_>, x: NodeId, y: NodeId) -> bool {
     let rank = |id| (g.role(id) == crate::Role::Constant, id);

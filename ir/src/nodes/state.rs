@@ -1,8 +1,8 @@
 //! Speculation: guards, and the states at which a slower tier resumes when one fails.
 //!
-//! A [`Checkpoint`] gives the state from which execution can be repeated. It holds until the next effect, so a front end
-//! needs one only between an effect and the next node that deoptimizes. Such a node has no state of its own at first, and
-//! so can move or vanish freely; the mid suite hands each the last checkpoint's.
+//! A [`Checkpoint`] gives the state from which execution can be repeated. It holds until the next effect, so a front
+//! end needs one only between an effect and the next node that deoptimizes. Such a node has no state of its own at
+//! first, and so can move or vanish freely; the mid suite hands each the last checkpoint's.
 
 use super::{Not, infer_stamp};
 use crate::{Data, Fold, FunctionId, Graph, Node, NodeId, NodeList, Simplify, Stamp};

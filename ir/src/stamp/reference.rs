@@ -96,7 +96,8 @@ impl ReferenceStamp {
         Self { nullness, ..typed }
     }
 
-    /// The references of both sets, if there are any. Of two unrelated types that one object can have, this set's stays.
+    /// The references of both sets, if there are any. Of two unrelated types that one object can have, this set's
+    /// stays.
     pub fn intersect(&self, other: &Self, objects: &dyn Objects) -> Option<Self> {
         let nullness = match (self.nullness, other.nullness) {
             (Nullness::Maybe, nullness) | (nullness, Nullness::Maybe) => nullness,

@@ -78,7 +78,8 @@ impl Flow {
         live != before
     }
 
-    /// The type of a local at the start of a block, if it is live there. Verified code reads it as one type on all paths.
+    /// The type of a local at the start of a block, if it is live there. Verified code reads it as one type on all
+    /// paths.
     pub fn type_of_local(&self, block: u32, local: usize) -> Option<BasicType> {
         let (mut pending, mut seen) = (vec![block], vec![false; self.blocks.len()]);
         while let Some(block) = pending.pop() {

@@ -1,4 +1,5 @@
-//! A method's control flow, before any node is built: its blocks, its loops, which locals are live and which locks held.
+//! A method's control flow, before any node is built: its blocks, its loops, which locals are live and which locks
+//! held.
 //!
 //! A subroutine is copied for each `jsr` that reaches it, and a loop with several entries is made reducible by copying
 //! too. So one instruction can stand in several blocks.

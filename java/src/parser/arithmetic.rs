@@ -111,8 +111,8 @@ impl Parser<'_, '_, '_> {
         }
     }
 
-    /// The relation of a three-way comparison's result to zero. Where NaN satisfies it, it is the negation of the opposite
-    /// comparison.
+    /// The relation of a three-way comparison's result to zero. Where NaN satisfies it, it is the negation of the
+    /// opposite comparison.
     fn relate_floats(&mut self, relation: Relation, x: NodeId, y: NodeId, for_nan: i8) -> NodeId {
         let (x, y, nan_holds) = match relation {
             Relation::Equal | Relation::NotEqual => {

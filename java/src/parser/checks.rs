@@ -155,8 +155,8 @@ impl Parser<'_, '_, '_> {
         initialization >= Initialization::Running
     }
 
-    /// A JVM takes a safepoint's state at an `athrow` to mean that the exception is on its way, so this one never calls the
-    /// runtime.
+    /// A JVM takes a safepoint's state at an `athrow` to mean that the exception is on its way, so this one never calls
+    /// the runtime.
     pub(super) fn throw(&mut self) -> Outcome {
         let exception = self.pop(BasicType::Reference)?;
         let can_throw =

@@ -98,7 +98,8 @@ impl Parser<'_, '_, '_> {
         Ok(self.b.invoke(&call, handler, false))
     }
 
-    /// Where there is nothing to do but leave, exceptions cost no code. Elsewhere only a call that has thrown gets an edge.
+    /// Where there is nothing to do but leave, exceptions cost no code. Elsewhere only a call that has thrown gets an
+    /// edge.
     fn handler_for_call<'h>(&self, thrown: &'h mut Label) -> Handler<'h> {
         let is_covered = !self.flow.blocks[self.block as usize].handlers.is_empty() || !self.frame.locks.is_empty();
         if !is_covered && matches!(self.handler, Handler::Unwind) {

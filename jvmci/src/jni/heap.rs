@@ -1,4 +1,5 @@
-//! The pretend VM's objects. They are only messages between HotSpot and the compiler, so each thread has a stack of them.
+//! The pretend VM's objects. They are only messages between HotSpot and the compiler, so each thread has a stack of
+//! them.
 
 use smallvec::SmallVec;
 use std::cell::RefCell;
@@ -91,7 +92,8 @@ pub fn elements(handle: Handle) -> Vec<u64> {
     with(handle, |object| object.bytes.chunks_exact(object.width.max(1)).map(number).collect())
 }
 
-/// The text of modified UTF-8. Bytes that are no text, such as half of a surrogate pair, are escaped, so names stay apart.
+/// The text of modified UTF-8. Bytes that are no text, such as half of a surrogate pair, are escaped, so names stay
+/// apart.
 pub fn decode(bytes: &[u8]) -> String {
     cesu8::from_java_cesu8(bytes).map_or_else(|_| bytes.escape_ascii().to_string(), String::from)
 }

@@ -1,4 +1,5 @@
-//! Every mistake in `tests/ui` must give the error in the `.stderr` file beside it. `TRYBUILD=overwrite` rewrites those.
+//! Every mistake in `tests/ui` must give the error in the `.stderr` file beside it. `TRYBUILD=overwrite` rewrites
+//! those.
 
 #[test]
 fn mistakes_are_reported_where_they_are_made() {

@@ -27,8 +27,8 @@ impl Candidate {
     }
 }
 
-/// Inlines calls, and the calls that this brings in, hottest first. Dynamic calls become direct where the host knows the
-/// target, or type tests with direct calls where it knows likely ones.
+/// Inlines calls, and the calls that this brings in, hottest first. Dynamic calls become direct where the host knows
+/// the target, or type tests with direct calls where it knows likely ones.
 pub(crate) fn inline_calls(invokes: Query<(&NodeId, &Invoke)>, mut g: Graph, mut queue: Local<BinaryHeap<Candidate>>) {
     queue.extend(invokes.iter().map(|(&id, invoke)| Candidate::new(id, invoke)));
     while let Some(candidate) = queue.pop() {

@@ -12,7 +12,8 @@ const HOT_SIZE: f32 = 325.0;
 /// A call this frequent gets all of [`HOT_SIZE`].
 const HOT_FREQUENCY: f32 = 0.5;
 const RARE_FREQUENCY: f32 = 0.005;
-/// A callee that compiled to more bytes than this gains little from losing one call, and costs as much again to compile.
+/// A callee that compiled to more bytes than this gains little from losing one call, and costs as much again to
+/// compile.
 const COMPILED_SIZE: u32 = 2500;
 /// Past this many nodes, only small callees are inlined.
 const GRAPH_SIZE: usize = 3000;
@@ -46,8 +47,8 @@ pub fn should_inline(g: &Graph, call: &Call, function: FunctionId, callee: &Call
         && stack().filter(|&active| active == function).count() <= MAX_RECURSION
 }
 
-/// Whether a front end should inline the call as it parses. That spares building the call, and lets the result fold into
-/// what follows; larger callees wait, so that the hottest get the budget.
+/// Whether a front end should inline the call as it parses. That spares building the call, and lets the result fold
+/// into what follows; larger callees wait, so that the hottest get the budget.
 pub fn should_inline_at_once(g: &Graph, call: &Call, function: FunctionId, callee: &Callee) -> bool {
     (callee.advice == Advice::Always || callee.size <= SMALL_SIZE) && should_inline(g, call, function, callee)
 }
