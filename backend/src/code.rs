@@ -16,12 +16,10 @@ pub enum SiteKind {
     Mark(u32),
     /// An instruction whose immediate the host fills in with an object's address.
     Object(ObjectId),
-    /// A call of one of the host's functions.
+    /// A call of one of the host's functions, which the host links.
     Invoke {
         /// The function.
         function: FunctionId,
-        /// Whether the host links the instruction to its target, rather than the code computing one.
-        linked: bool,
         /// The caller's state.
         debug: DebugId,
     },

@@ -252,8 +252,9 @@ impl<'a, 'w, Op> Selector<'a, 'w, Op> {
         }
         let Read { address, state: None, access, .. } = self.g.get(id)? else { return None };
         let undisturbed = self.selection.nodes[id].epoch == self.selection.nodes[self.current].epoch;
-        (access.order == Order::Plain && self.g.use_count(id) == 1 && undisturbed)
-            .then_some((address, access.memory_type))
+        // A read of any address may fault, and a host that recovers from that must be able to decode the instruction.
+        let is_tame = access.order == Order::Plain && access.location != Location::Any;
+        (is_tame && self.g.use_count(id) == 1 && undisturbed).then_some((address, access.memory_type))
     }
 
     /// Whether a fixed read must be made even if nothing needs its value.

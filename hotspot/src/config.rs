@@ -114,7 +114,7 @@ looked_up!(
         "Array<Klass*>::" { list_length = "_length", list_items = "_data[0]" }
         "java_lang_Class::" { in_mirror = "_klass_offset", array_in_mirror = "_array_klass_offset" }
         "" {
-            element = "ObjArrayKlass::_element_klass", vtable = "CompilerToVM::Data::Klass_vtable_start_offset",
+            element = "ObjArrayKlass::_element_klass",
             speculated = "CompiledICData::_speculated_klass",
         }
     }
@@ -125,7 +125,7 @@ looked_up!(
     MethodLayout: i32 {
         "Method::" {
             constant_part = "_constMethod", access_flags = "_access_flags", data = "_method_data",
-            vtable_index = "_vtable_index", compiled_entry = "_from_compiled_entry",
+            vtable_index = "_vtable_index",
         }
         "ConstMethod::" {
             pool = "_constants", flags = "_flags._flags", code_size = "_code_size", name = "_name_index",
@@ -141,6 +141,8 @@ looked_up!(
             pool_slots = "CompilerToVM::Data::sizeof_ConstantPool", tag_items = "Array<u1>::_data",
             stable_bit = "FieldInfo::FieldFlags::_ff_stable",
             reports_exceptions = "JVMCICompileState::_jvmti_can_post_on_exceptions",
+            pops_frames = "JVMCICompileState::_jvmti_can_pop_frame",
+            reads_locals = "JVMCICompileState::_jvmti_can_access_local_variables",
         }
     }
 );
@@ -228,7 +230,7 @@ looked_up!(
             handle_deopt_entry = "DEOPT_MH_HANDLER_ENTRY", frame_complete = "FRAME_COMPLETE",
             entry_barrier = "ENTRY_BARRIER_PATCH", invoke_interface = "INVOKEINTERFACE",
             invoke_virtual = "INVOKEVIRTUAL", invoke_static = "INVOKESTATIC", invoke_special = "INVOKESPECIAL",
-            invoke_inline = "INLINE_INVOKE", poll = "POLL_FAR", return_poll = "POLL_RETURN_FAR",
+            poll = "POLL_FAR", return_poll = "POLL_RETURN_FAR",
             site_call = "SITE_CALL", site_foreign = "SITE_FOREIGN_CALL", site_leaf = "SITE_FOREIGN_CALL_NO_DEBUG_INFO",
             site_safepoint = "SITE_SAFEPOINT", site_null_fault = "SITE_IMPLICIT_EXCEPTION", site_mark = "SITE_MARK",
             site_patch = "SITE_DATA_PATCH", site_handler = "SITE_EXCEPTION_HANDLER", patch_object = "PATCH_JOBJECT",

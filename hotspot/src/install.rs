@@ -148,8 +148,7 @@ pub fn method(
         .u32(task.id);
     writer.dependencies();
 
-    let linked_calls =
-        code.sites.iter().filter(|site| matches!(site.kind, SiteKind::Invoke { linked: true, .. })).count();
+    let linked_calls = code.sites.iter().filter(|site| matches!(site.kind, SiteKind::Invoke { .. })).count();
     let stream = writer
         .stream
         .sizes()
@@ -216,8 +215,8 @@ impl MethodWriter<'_> {
         let (codes, metadata) = (self.stream.codes, &self.host.metadata);
         let stream = self.stream.u32(offset);
         let debug = match kind {
-            SiteKind::Invoke { function, linked, debug } => {
-                stream.u8(codes.site_call).u64(metadata.vm_method(function).address).u8(linked.into());
+            SiteKind::Invoke { function, debug } => {
+                stream.u8(codes.site_call).u64(metadata.vm_method(function).address).u8(1);
                 debug
             }
             SiteKind::Call { target, debug: Some(debug) } => {

@@ -369,6 +369,11 @@ pub trait Metadata {
         false
     }
 
+    /// Whether a debugger can read a frame's arguments, or call its method with them again.
+    fn shows_arguments(&self) -> bool {
+        false
+    }
+
     /// The host's own replacement for a method, which counts where the front end has none that serves the call.
     fn intrinsic(&self, method: FunctionId) -> Option<Intrinsic> {
         None

@@ -22,6 +22,10 @@ impl Class {
     pub fn is(&self, name: &str) -> bool {
         self.is_boot && &*self.name == name
     }
+
+    fn is_in_trusted_package(&self) -> bool {
+        self.is_boot && self.name.rsplit_once('/').is_some_and(|(package, _)| TRUSTED_PACKAGES.contains(&package))
+    }
 }
 
 impl Java {
@@ -83,11 +87,11 @@ impl Java {
     }
 
     fn trusts_final_fields(&self, holder: &Class) -> bool {
-        let package = holder.name.rsplit_once('/').map_or("", |(package, _)| package);
         let is_updater =
             holder.name.starts_with("java/util/concurrent/atomic/") && holder.name.contains("FieldUpdater$");
         holder.is_hidden
-            || holder.is_boot && (TRUSTED_PACKAGES.contains(&package) || is_updater)
+            || holder.is_in_trusted_package()
+            || holder.is_boot && is_updater
             || holder.superclass.is_some_and(|superclass| self.metadata.class(superclass).is("java/lang/Record"))
     }
 
@@ -108,8 +112,10 @@ impl Java {
         if !(field.is_stable || is_final && self.trusts_final_fields(&holder)) || !has_field() {
             return None;
         }
-        // A constructor may not have got to the field yet.
-        let value = self.metadata.read_field(object, id).filter(|value| !is_default(value))?;
+        // A constructor may not have got to the field yet. Those of the trusted packages publish nothing before then.
+        let may_be_zero = is_final && !field.is_stable && holder.is_in_trusted_package();
+        let is_settled = |value: &Literal| !is_default(value) || may_be_zero && *value != Literal::Null;
+        let value = self.metadata.read_field(object, id).filter(is_settled)?;
         if let (true, Literal::Object(target)) =
             (holder.is("java/lang/invoke/CallSite") && &*field.name == "target", value)
         {

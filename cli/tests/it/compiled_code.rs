@@ -80,3 +80,40 @@ fn a_loop_with_values_on_the_stack_is_not_entered_but_its_method_is_compiled() {
         "{run}"
     );
 }
+
+#[test]
+fn a_parked_virtual_thread_does_not_return_into_invalidated_code() {
+    Program::named("FrozenFrame").run(&["-Xbatch"], &[]).expect("2\n");
+}
+
+#[test]
+fn legacy_locking_releases_a_monitor_that_was_entered_twice() {
+    Program::named("LegacyRecursion").run(&["-Xbatch", "-XX:LockingMode=1"], &[]).expect("false\n");
+}
+
+#[test]
+fn a_raw_read_of_a_truncated_file_throws() {
+    Program::named("Truncated").run(&["-Xbatch", INTERNALS], &[]).expect("InternalError\n");
+}
+
+#[test]
+fn a_loop_in_a_handler_that_only_the_interpreter_reaches_keeps_its_lock() {
+    let program = Program::named("LockInHandler");
+    program.run(&["-Xbatch"], &[]).expect(&program.interpreted(&[]));
+}
+
+#[test]
+fn a_loop_that_begins_by_throwing_can_be_invalidated_at_its_poll() {
+    Program::named("ThrowingLoop").run(&["-Xbatch"], &[]).expect("goes on with 2\n");
+}
+
+#[test]
+fn states_keep_the_arguments_for_a_debugger() {
+    let dump = ["-Dsargasso.Dump=true", "-Dsargasso.MethodFilter=staticCall"];
+    let debugger = "-agentlib:jdwp=transport=dt_socket,server=y,suspend=n,quiet=y,address=127.0.0.1:0";
+    let keeps_arguments = |flags: &[&str]| {
+        let run = gallery(&[&dump, flags].concat()).success();
+        final_graphs(&run, "Gallery.staticCall")[0].contains("FrameState(_, v0")
+    };
+    assert_eq!([keeps_arguments(&[]), keeps_arguments(&[debugger])], [false, true]);
+}

@@ -94,7 +94,7 @@ impl Host for Managed {
         _: Dispatch,
         debug: DebugId,
     ) -> Result<Label, Bailout> {
-        Ok(self.call(a, SiteKind::Invoke { function, linked: true, debug }))
+        Ok(self.call(a, SiteKind::Invoke { function, debug }))
     }
 
     fn call_stub(&mut self, a: &mut Assembler, stub: u32, debug: Option<DebugId>) -> Result<(), Bailout> {

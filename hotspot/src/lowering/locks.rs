@@ -68,6 +68,9 @@ pub fn enter(config: &Config, b: &mut Builder, object: NodeId, record: NodeId) {
     // With a table of monitors, the VM trusts the record to be a monitor or zero.
     if config.flags.monitor_table {
         b.store_constant(record, 0, I64, 0);
+    } else if !config.flags.locks_inline {
+        // Legacy locking takes a zero, such as an earlier region may have left, for a recursion with nothing to release.
+        b.store_constant(record, 0, I64, config.object.lock_mask.into());
     }
     if config.flags.locks_inline {
         let stack = LockStack::load(config, b);

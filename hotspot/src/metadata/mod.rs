@@ -114,6 +114,11 @@ pub struct VmMetadata {
 const MAX_ANONYMOUS_TRAPS: u32 = 3;
 
 impl VmMetadata {
+    /// Whether an agent has the capability whose flag is at this offset of the compilation's state.
+    fn tools_can(&self, capability: i32) -> bool {
+        self.task.state != 0 && self.vm.read(self.task.state, capability, 1) != 0
+    }
+
     pub fn new(vm: Rc<dyn Vm>, config: Arc<Config>, task: Task) -> Self {
         let pool = vm.read(vm.read(task.method, config.method.constant_part, 8), config.method.pool, 8);
         let holder = vm.read(pool, config.method.pool_holder, 8);
@@ -324,7 +329,11 @@ impl Metadata for VmMetadata {
     }
 
     fn reports_exceptions(&self) -> bool {
-        self.task.state != 0 && self.vm.read(self.task.state, self.config.method.reports_exceptions, 1) != 0
+        self.tools_can(self.config.method.reports_exceptions)
+    }
+
+    fn shows_arguments(&self) -> bool {
+        self.tools_can(self.config.method.pops_frames) || self.tools_can(self.config.method.reads_locals)
     }
 
     fn intrinsic(&self, method: FunctionId) -> Option<Intrinsic> {

@@ -105,24 +105,6 @@ impl<'a> MethodShapes<'a> {
         self.barrier = Some([slow, a.here()]);
     }
 
-    /// Finds the code through the receiver's table. The `Method` goes in `rbx`, for the adapter to the interpreter.
-    fn load_from_vtable(&self, a: &mut Assembler, index: i32) {
-        let (base, shift) = (self.config.addresses.narrow_class_base, self.config.object.narrow_class_shift as u8);
-        let offset = u64::from((self.config.klass.vtable + 8 * index).unsigned_abs());
-        self.load_narrow_class(a, RAX);
-        if shift > 0 {
-            a.shift_immediate(Shift::Shl, Size::Qword, RAX, shift);
-        }
-        match i32::try_from(base + offset) {
-            Ok(displacement) => a.mov(Size::Qword, RBX, Mem::at(RAX, displacement)),
-            Err(_) => {
-                a.mov_immediate(RBX, base + offset);
-                a.mov(Size::Qword, RBX, Mem::indexed(RBX, RAX, 0, 0));
-            }
-        }
-        a.mov(Size::Qword, RAX, Mem::at(RBX, self.config.method.compiled_entry));
-    }
-
     fn stub(&self, stub: Stub) -> u64 {
         self.stubs.address(stub as u32)
     }
@@ -197,7 +179,10 @@ impl Host for MethodShapes<'_> {
         self.return_polls.push([slow, poll]);
     }
 
-    /// HotSpot patches a linked call while other threads run it, so its target is aligned.
+    /// HotSpot patches a call while other threads run it, so its target is aligned.
+    ///
+    /// A virtual call goes through an inline cache even where it always misses. HotSpot finds the calls of invalidated
+    /// code by their relocations, so a parked virtual thread would return into that code from a call through a table.
     fn invoke(
         &mut self,
         a: &mut Assembler,
@@ -206,13 +191,7 @@ impl Host for MethodShapes<'_> {
         debug: DebugId,
     ) -> Result<Label, Bailout> {
         let (target, codes) = (self.host.metadata.vm_method(function), &self.config.codes);
-        let in_vtable =
-            dispatch == Dispatch::Virtual && !self.host.metadata.class(target.method.holder).modifiers.is_interface();
-        let index = target.vtable_index.filter(|_| in_vtable);
-        if let Some(index) = index {
-            self.load_from_vtable(a, index);
-            mark(a, codes.invoke_inline);
-        } else if dispatch == Dispatch::Direct {
+        if dispatch == Dispatch::Direct {
             a.align(4, 1);
             mark(a, if target.method.modifiers.is_static() { codes.invoke_static } else { codes.invoke_special });
         } else {
@@ -220,12 +199,8 @@ impl Host for MethodShapes<'_> {
             mark(a, if dispatch == Dispatch::Virtual { codes.invoke_virtual } else { codes.invoke_interface });
             a.mov_absolute(RAX, self.config.addresses.empty_cache);
         }
-        a.site(SiteKind::Invoke { function, linked: index.is_none(), debug });
-        if index.is_some() {
-            a.call_register(RAX)
-        } else {
-            a.call_patchable()
-        }
+        a.site(SiteKind::Invoke { function, debug });
+        a.call_patchable();
         let returns = a.here();
         a.nop(POST_CALL_NOP);
         Ok(returns)

@@ -7,7 +7,7 @@ use crate::lowering::machine::{Machine, raw};
 use crate::lowering::{barriers, locks, types};
 use sargasso_ir::nodes::MemoryType::I64;
 use sargasso_ir::nodes::{Address, MemoryType, Return, SameReference};
-use sargasso_ir::{Builder, Location, NodeId, ReferenceStamp, Stamp};
+use sargasso_ir::{Builder, Location, NodeId, Probability, ReferenceStamp, Stamp};
 use std::cell::RefCell;
 use std::ffi::{CStr, CString, c_char};
 
@@ -86,7 +86,7 @@ fn refers(config: &Config, b: &mut Builder) -> NodeId {
     b.as_boolean(same)
 }
 
-/// Has the VM throw the exception, and takes it back. The messages are the interpreter's.
+/// Has the VM throw the exception, and takes it back unless the caller was deoptimized meanwhile. The messages are the interpreter's.
 fn new_exception(config: &Config, b: &mut Builder, stub: Stub) -> NodeId {
     let text = |b: &mut Builder, text: &'static CStr| b.i64(text.as_ptr().expose_provenance() as i64);
     let format = |b: &mut Builder, formatter: *const (), count| {
@@ -107,8 +107,10 @@ fn new_exception(config: &Config, b: &mut Builder, stub: Stub) -> NodeId {
         _ => (to.throw, c"java/lang/NullPointerException", vec![b.i64(0)]),
     };
     let arguments = [vec![text(b, class)], details].concat();
-    call_with_thread(b, target, &arguments, Stamp::Void);
-    take(b, config.thread.pending_exception)
+    // What is pending may be another thread's exception, which the interpreter would not throw again.
+    let caller_is_gone = call_with_thread(b, target, &arguments, Stamp::I32);
+    let goes_on = b.equals_constant(caller_is_gone, 0);
+    b.if_else(goes_on, Probability::RARE.opposite(), |b| take(b, config.thread.pending_exception), |b| b.i64(0))
 }
 
 /// Keeps a message until this thread makes its next, which is after the VM has copied it.

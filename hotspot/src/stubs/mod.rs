@@ -54,12 +54,12 @@ stubs! {
     NewInstance: Allocating,
     NewArray: Allocating,
     NewMultiArray: Allocating,
-    NewNullPointer: Vm,
-    NewOutOfBounds: Vm,
-    NewClassCast: Vm,
-    NewArrayStore: Vm,
-    NewDivisionByZero: Vm,
-    NewNegativeSize: Vm,
+    NewNullPointer: Fallible,
+    NewOutOfBounds: Fallible,
+    NewClassCast: Fallible,
+    NewArrayStore: Fallible,
+    NewDivisionByZero: Fallible,
+    NewNegativeSize: Fallible,
 }
 
 /// What a stub's frame and its exits must be like.

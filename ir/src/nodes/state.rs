@@ -4,7 +4,7 @@
 //! end needs one only between an effect and the next node that deoptimizes. Such a node has no state of its own at
 //! first, and so can move or vanish freely; the mid suite hands each the last checkpoint's.
 
-use super::{Not, infer_stamp};
+use super::{LoopBegin, Not, infer_stamp};
 use crate::{Data, Fold, FunctionId, Graph, Node, NodeId, NodeList, Simplify, Stamp};
 
 /// How a frame goes on from its offset.
@@ -60,7 +60,8 @@ pub struct Checkpoint {
 
 impl Simplify for Checkpoint {
     fn simplify(&self, id: NodeId, g: &mut Graph<'_>) {
-        if g.is::<Checkpoint>(g.next(id)) {
+        // A loop's safepoint takes the first one, and the next may be fit for traps only.
+        if g.is::<Checkpoint>(g.next(id)) && !g.is::<LoopBegin>(g.predecessor(id)) {
             g.remove(id);
         }
     }

@@ -27,6 +27,26 @@ pub fn written_by(instruction: Instruction) -> std::ops::Range<usize> {
 }
 
 impl Flow {
+    /// Keeps the arguments alive whose locals never take another type.
+    pub(super) fn keep_arguments(&mut self) {
+        let mut local = 0;
+        for basic in self.method.argument_types() {
+            let own = local..local + basic.slots();
+            let is_written = self.listing.instructions.iter().any(|&(_, other)| written_by(other) == own);
+            let retypes = |&(_, instruction): &(u32, Instruction)| match instruction {
+                Instruction::Store(stored, _) if written_by(instruction) == own => stored.class() != basic.class(),
+                Instruction::Store(..) => written_by(instruction).any(|written| own.contains(&written)),
+                // A store of a reference may be that of a return address.
+                Instruction::Jsr(_) => basic == BasicType::Reference && is_written,
+                _ => false,
+            };
+            if !self.listing.instructions.iter().any(retypes) {
+                self.kept.push((local, basic));
+            }
+            local = own.end;
+        }
+    }
+
     pub(super) fn find_live_locals(&mut self) -> Result<(), Bailout> {
         let end_of = |instruction| {
             read_by(instruction).map_or(0, |(local, basic)| local + basic.slots()).max(written_by(instruction).end)
@@ -68,11 +88,12 @@ impl Flow {
             (at_start(index), block.handlers.iter().fold(0, |all, handler| all | at_start(handler.1)));
         let mut live = block.successors.iter().fold(0, |all, &successor| all | at_start(successor));
         let bit = |local: usize| u64::from(local / 64 == word) << (local % 64);
+        let always = self.kept.iter().fold(in_handlers, |all, &(local, _)| all | bit(local));
         for (position, &(_, instruction)) in
             self.listing.instructions[block.instructions.clone()].iter().enumerate().rev()
         {
             written_by(instruction).for_each(|local| live &= !bit(local));
-            live |= in_handlers | read_by(instruction).map_or(0, |(local, _)| bit(local));
+            live |= always | read_by(instruction).map_or(0, |(local, _)| bit(local));
             self.live[(block.first_live + position) * self.words_per_set + word] = live;
         }
         live != before
@@ -81,6 +102,9 @@ impl Flow {
     /// The type of a local at the start of a block, if it is live there. Verified code reads it as one type on all
     /// paths.
     pub fn type_of_local(&self, block: u32, local: usize) -> Option<BasicType> {
+        if let Some(&(_, basic)) = self.kept.iter().find(|kept| kept.0 == local) {
+            return Some(if basic.class() == BasicType::Int.class() { BasicType::Int } else { basic });
+        }
         let (mut pending, mut seen) = (vec![block], vec![false; self.blocks.len()]);
         while let Some(block) = pending.pop() {
             if std::mem::replace(&mut seen[block as usize], true) || !contains(self.live_before(block, 0), local) {

@@ -9,17 +9,28 @@ fn unbalanced() -> Bailout {
 }
 
 impl Flow {
-    pub(super) fn find_locks(&mut self) -> Result<(), Bailout> {
+    /// An `entry` may lie in a handler that only the interpreter reaches, as that of a failed initialization is.
+    pub(super) fn find_locks(&mut self, entry: Option<u32>) -> Result<(), Bailout> {
         let is_monitor = |&(_, instruction): &(u32, Instruction)| {
             matches!(instruction, Instruction::MonitorEnter | Instruction::MonitorExit)
         };
         if !self.listing.instructions.iter().any(is_monitor) {
             return Ok(());
         }
+        let reached = self.follow_locks(false)?;
+        if entry.is_some_and(|entry| !reached[entry as usize]) {
+            self.follow_locks(true)?;
+        }
+        Ok(())
+    }
+
+    /// Returns which blocks are reached.
+    fn follow_locks(&mut self, throws_anywhere: bool) -> Result<Vec<bool>, Bailout> {
         let (mut pending, mut reached) = (vec![0], vec![false; self.blocks.len()]);
         reached[0] = true;
         while let Some(index) = pending.pop() {
-            let block = self.blocks[index as usize].clone();
+            let mut block = self.blocks[index as usize].clone();
+            block.can_throw |= throws_anywhere;
             let mut after = block.locks.clone();
             match self.listing.instructions[block.instructions.end - 1] {
                 (bci, Instruction::MonitorEnter) => after.push(bci),
@@ -37,6 +48,6 @@ impl Flow {
                 }
             }
         }
-        Ok(())
+        Ok(reached)
     }
 }

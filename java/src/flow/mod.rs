@@ -11,7 +11,7 @@ mod locks;
 mod loops;
 
 use crate::bytecode::{Instruction, Listing};
-use crate::{Metadata, Method};
+use crate::{BasicType, Metadata, Method};
 use sargasso_ir::{Bailout, FunctionId};
 use smallvec::SmallVec;
 use std::ops::Range;
@@ -62,6 +62,8 @@ pub struct Flow {
     pub loops: Vec<Loop>,
     /// For each instruction of each block, the bit set of the locals that are live before it.
     live: Vec<u64>,
+    /// The locals that count as live everywhere, with their types.
+    kept: Vec<(usize, BasicType)>,
     words_per_set: usize,
 }
 
@@ -77,12 +79,15 @@ impl Flow {
         let (method, listing) = (metadata.method(id), Listing::decode(&body.code)?);
         let blocks = blocks::find(&listing, &body.handlers, entry)?;
         let words_per_set = usize::from(method.max_locals).div_ceil(64);
-        let mut flow =
-            Self { id, method, listing, blocks, order: Vec::new(), loops: Vec::new(), live: Vec::new(), words_per_set };
+        let (order, loops, live, kept) = Default::default();
+        let mut flow = Self { id, method, listing, blocks, order, loops, live, kept, words_per_set };
+        if metadata.shows_arguments() {
+            flow.keep_arguments();
+        }
         flow.find_live_locals()?;
-        flow.find_locks()?;
-        let entry = entry.map_or(Ok(0), |bci| flow.entry_at(metadata, bci))?;
-        flow.find_loops(entry)?;
+        let entry = entry.map(|bci| flow.entry_at(metadata, bci)).transpose()?;
+        flow.find_locks(entry)?;
+        flow.find_loops(entry.unwrap_or(0))?;
         Ok(flow)
     }
 

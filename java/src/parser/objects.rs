@@ -34,7 +34,7 @@ impl Parser<'_, '_, '_> {
         } else {
             return self.unlinked();
         };
-        let order = if field.modifiers.is_volatile() { Order::Volatile } else { Order::Plain };
+        let order = self.order_of(&field);
         let Some(value) = value else {
             let value = self.load_field(object, id, &field, order);
             return self.push(value);
@@ -48,6 +48,18 @@ impl Parser<'_, '_, '_> {
     }
 
     /// A collector clears a weak reference without a store, so its load is never merged with another.
+    fn order_of(&self, field: &Field) -> Order {
+        // Closing a shared arena deoptimizes the frames that use it, but misses one that is in a stub.
+        let is_arena_state = || {
+            &*field.name == "state" && self.metadata.class(field.holder).is("jdk/internal/foreign/MemorySessionImpl")
+        };
+        match () {
+            () if field.modifiers.is_volatile() => Order::Volatile,
+            () if is_arena_state() => Order::Opaque,
+            () => Order::Plain,
+        }
+    }
+
     fn load_field(&mut self, object: NodeId, id: FieldId, field: &Field, order: Order) -> NodeId {
         if &*field.name == "referent" && self.metadata.class(field.holder).is("java/lang/ref/Reference") {
             let access = Access { barrier: Barrier::Weak, ..Access::plain(MemoryType::Reference, Location::Field(id)) };
