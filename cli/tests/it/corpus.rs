@@ -38,6 +38,10 @@ fn programs() -> Vec<String> {
 }
 
 fn check(name: &str, flags: &[&str]) {
+    // It waits for weak references to be cleared, which this collector never does.
+    if name == "GcRoots" && flags.contains(&"-XX:+UseEpsilonGC") {
+        return;
+    }
     let expected = fs::read_to_string(in_project(&format!("corpus/{name}.expected"))).unwrap();
     let run = Program::at(&format!("corpus/{name}")).run(flags, &[]).expect(&expected);
     assert!(run.count("installed") >= 10, "{run}");

@@ -3,7 +3,6 @@
 
 use super::liveness::written_by;
 use super::{Flow, Loop, MAX_INSTRUCTIONS};
-use crate::bytecode::Instruction;
 use sargasso_ir::Bailout;
 
 /// Each round of copying searches the whole method again. Real methods need one or two.
@@ -64,7 +63,8 @@ impl Flow {
             let search = Search::run(self, entry);
             let Some(body) = self.mark_loops(&search) else {
                 self.order = search.reverse_postorder;
-                return self.find_written_locals();
+                self.find_written_locals();
+                return Ok(());
             };
             self.copy_for_side_entries(&body);
             if self.blocks.iter().map(|block| block.instructions.len()).sum::<usize>() > MAX_INSTRUCTIONS {
@@ -122,7 +122,7 @@ impl Flow {
         }
     }
 
-    fn find_written_locals(&mut self) -> Result<(), Bailout> {
+    fn find_written_locals(&mut self) {
         for &block in &self.order {
             let Some(id) = self.blocks[block as usize].in_loop else { continue };
             for index in self.blocks[block as usize].instructions.clone() {
@@ -131,10 +131,6 @@ impl Flow {
             }
         }
         for id in (0..self.loops.len()).rev() {
-            // A JVM takes a safepoint's state at an `athrow` to mean that the exception is already on its way.
-            if self.instructions_of(self.loops[id].header)[0].1 == Instruction::Throw {
-                return Err(Bailout::new("a loop begins with `athrow`"));
-            }
             let (outer, inner) = self.loops.split_at_mut(id);
             if let Some(parent) = inner[0].parent {
                 outer[parent as usize]
@@ -144,6 +140,5 @@ impl Flow {
                     .for_each(|(all, written)| *all |= written);
             }
         }
-        Ok(())
     }
 }

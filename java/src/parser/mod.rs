@@ -95,7 +95,7 @@ impl Parser<'_, '_, '_> {
         self.frame.restore(&the_loop.values, depth);
         self.loops[id as usize] = Some(the_loop);
         self.checkpoint();
-        // A safepoint must not have the state at an `athrow`.
+        // A JVM takes a safepoint's state at an `athrow` to mean that the exception is already on its way.
         if matches!(self.flow.instructions_of(self.block)[0].1, Instruction::Throw) {
             let never = self.b.truth(false);
             self.guard_for_interpreter(never);

@@ -25,7 +25,7 @@ fn lower_at_users(g: &mut Graph, test: NodeId, operand: usize, accepts_null: boo
     let mut users: Vec<_> = g.users(test).collect();
     users.sort_unstable();
     for user in users {
-        if !g.is_alive(user) {
+        if !g.is_alive(user) || !g.role(user).is_control() && g.use_count(user) == 0 {
             continue;
         }
         let value = g.inputs(test)[operand];
