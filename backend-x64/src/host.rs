@@ -18,8 +18,8 @@ pub struct Conventions {
     pub native: CallingConvention,
     /// The registers that hold no values. If `rbp` is among them, it is kept as the frame pointer.
     pub reserved: RegisterSet,
-    /// The reserved register that points to the current thread's data.
-    pub thread: Option<Register>,
+    /// The reserved registers that hold the host's values. The first points to the current thread's data.
+    pub pinned: &'static [Register],
     /// The reserved register that holds the base of compressed references.
     pub heap_base: Option<Register>,
     /// The number of words that the host wants in every frame.
@@ -51,7 +51,8 @@ pub trait Host {
         a.ret();
     }
 
-    /// Emits a call of one of the host's functions, whose arguments are in their places. Returns its return address.
+    /// Emits a call of one of the host's functions, whose arguments are in their places. An indirect one has its
+    /// pointer in `rax`. Returns its return address.
     fn invoke(
         &mut self,
         a: &mut Assembler,
@@ -64,7 +65,7 @@ pub trait Host {
 
     /// Emits a call of the C function whose address is in `rax`.
     fn call_native(&mut self, a: &mut Assembler) {
-        a.call_register(RAX);
+        a.call_indirect(RAX);
     }
 
     /// Emits a call of a shared slow path.
@@ -113,7 +114,7 @@ impl SystemV {
 impl Host for SystemV {
     fn conventions(&self) -> Conventions {
         let [incoming, invoke, native] = [Self::CONVENTION; 3];
-        Conventions { incoming, invoke, native, reserved: RBP.into(), thread: None, heap_base: None, frame_words: 0 }
+        Conventions { incoming, invoke, native, reserved: RBP.into(), pinned: &[], heap_base: None, frame_words: 0 }
     }
 
     /// A large frame touches each of its pages first, so that it cannot step over the guard page.

@@ -4,6 +4,7 @@
 //! result, and the right one is a late use so that the copy cannot overwrite it.
 
 use crate::assembler::{Alu, Condition, Precision, Shift, Size, Unary};
+use sargasso_backend::Register;
 use sargasso_ir::nodes::{AtomicOp, BitsOp, Compression, Dispatch, ExactOp, FloatFunction, FloatOp, MemoryType, Trap};
 use sargasso_ir::{FunctionId, ValueClass};
 
@@ -89,6 +90,10 @@ pub enum Op {
     Nothing,
     /// Value, result; the same bits in another class.
     Copy(ValueClass),
+    /// Result.
+    ReadPinned(Register),
+    /// Value.
+    WritePinned(Register),
     /// Left, right, result.
     Alu(Alu, Size, Source),
     /// Left, right, result.
@@ -136,7 +141,7 @@ pub enum Op {
     /// Address, value. It reads, changes and writes the cell, not atomically.
     Modify(Alu, Size, Mode, Source),
     /// Value, address, result; for a compare-and-exchange, the expected value comes before the result, both in `rax`.
-    Atomic(AtomicOp, Size, Mode),
+    Atomic(AtomicOp, MemoryType, Mode),
     /// Orders earlier stores before later loads, the one order that x86 does not keep by itself.
     Fence,
     Pause,

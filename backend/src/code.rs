@@ -77,6 +77,8 @@ pub struct DebugInfo {
 pub struct Code {
     /// The instructions, followed by their constants. They run at any address that is a multiple of 32.
     pub bytes: Vec<u8>,
+    /// How many of the bytes are instructions.
+    pub instructions_size: u32,
     /// The frame's size in bytes, with the return address.
     pub frame_size: u32,
     /// The registers that the prologue saves, each with its offset from the stack pointer.

@@ -227,6 +227,10 @@ impl<'a, 'w, Op> Selector<'a, 'w, Op> {
         } else if let Some(StackSlot { size, .. }) = g.get(id) {
             let offset = self.lir.slots_size;
             self.lir.slots_size += size.next_multiple_of(8);
+            if self.lir.slots_size > StackSlot::MAX_SIZE {
+                self.fail("the stack slots exceed 1 MiB");
+                self.lir.slots_size = 0;
+            }
             Constant::FrameAddress(offset)
         } else if let Some(thread) = self.thread.filter(|_| g.is::<ThreadPointer>(id)) {
             return Origin::Pinned(thread);
@@ -253,7 +257,8 @@ impl<'a, 'w, Op> Selector<'a, 'w, Op> {
         let Read { address, state: None, access, .. } = self.g.get(id)? else { return None };
         let undisturbed = self.selection.nodes[id].epoch == self.selection.nodes[self.current].epoch;
         // A read of any address may fault, and a host that recovers from that must be able to decode the instruction.
-        let is_tame = access.order == Order::Plain && access.location != Location::Any;
+        let is_tame =
+            access.order == Order::Plain && !(access.location == Location::Any && self.g.runtime().interrupts_frames());
         (is_tame && self.g.use_count(id) == 1 && undisturbed).then_some((address, access.memory_type))
     }
 

@@ -1,6 +1,7 @@
 //! Measures Sargasso beside its peers. Run it through `cargo xtask bench`.
 
 mod fork;
+mod ir;
 mod java;
 mod report;
 mod storage;
@@ -11,6 +12,8 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask bench")]
 enum Benchmark {
+    /// Compile time and memory for functions of several shapes and sizes, beside Cranelift
+    Ir(ir::Options),
     /// Peak time and compile speed on Java programs, beside C2 and C1
     Java(java::Options),
     /// Time and memory for each node of a graph, beside a plain arena
@@ -19,6 +22,7 @@ enum Benchmark {
 
 fn main() -> anyhow::Result<()> {
     match Benchmark::parse() {
+        Benchmark::Ir(options) => ir::run(&options),
         Benchmark::Java(options) => java::run(&options),
         Benchmark::Storage(options) => storage::run(&options),
     }

@@ -1,6 +1,13 @@
-//! Statistics and tables.
+//! The clock, statistics and tables.
 
 use comfy_table::{CellAlignment, Table, presets};
+use rustix::time::{ClockId, clock_gettime};
+
+/// The CPU time of this process so far.
+pub fn cpu_seconds() -> f64 {
+    let time = clock_gettime(ClockId::ProcessCPUTime);
+    time.tv_sec as f64 + time.tv_nsec as f64 / 1e9
+}
 
 pub fn median(values: impl IntoIterator<Item = f64>) -> f64 {
     let mut sorted: Vec<_> = values.into_iter().collect();

@@ -1,16 +1,17 @@
 //! The `sargasso` command.
 
 mod library;
+mod text;
 
 use anyhow::{Context, Result};
 use clap::{Parser, Subcommand};
 use sargasso_jdk::Jdk;
 use std::ffi::OsString;
-use std::io::Write;
+use std::io::{self, Write};
 use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitCode};
 
-/// An optimizing compiler that a stock JDK 25 loads as its top-tier JIT.
+/// An optimizing compiler for Rust programs to embed, and for a stock JDK 25 to load as its top-tier JIT.
 #[derive(Parser)]
 #[command(name = "sargasso", version)]
 struct Arguments {
@@ -25,6 +26,10 @@ enum Action {
     Java,
     /// Prints the flags that make JDK 25 load Sargasso, for JAVA_TOOL_OPTIONS
     Flags,
+    /// Runs phases on a file of graph text, and prints the result
+    Opt(text::Opt),
+    /// Compiles a file of graph text, calls one of its functions, and prints the result
+    Run(text::Run),
 }
 
 fn main() -> ExitCode {
@@ -34,9 +39,14 @@ fn main() -> ExitCode {
     let outcome = match Arguments::parse_from(own).action {
         Action::Java => become_java(&for_java),
         Action::Flags => print_flags(),
+        Action::Opt(opt) => opt.execute(),
+        Action::Run(run) => run.execute(),
     };
-    let Err(error) = outcome else { return ExitCode::SUCCESS };
-    _ = writeln!(std::io::stderr(), "sargasso: {error:#}");
+    // Whoever closes the pipe has read enough.
+    let is_closed =
+        |error: &anyhow::Error| error.downcast_ref().map(io::Error::kind) == Some(io::ErrorKind::BrokenPipe);
+    let Some(error) = outcome.err().filter(|error| !is_closed(error)) else { return ExitCode::SUCCESS };
+    _ = writeln!(io::stderr(), "sargasso: {error:#}");
     ExitCode::FAILURE
 }
 
@@ -63,5 +73,5 @@ fn print_flags() -> Result<()> {
     };
     let quoted: Vec<_> = flags()?.into_iter().map(quote).collect();
     // JDK 25 implies these two. They make an older JDK load the library at start-up too, which then says what is wrong.
-    Ok(writeln!(std::io::stdout(), "{} -XX:+UseJVMCINativeLibrary -XX:+EagerJVMCI", quoted.join(" "))?)
+    Ok(writeln!(io::stdout(), "{} -XX:+UseJVMCINativeLibrary -XX:+EagerJVMCI", quoted.join(" "))?)
 }

@@ -47,7 +47,7 @@ pub struct Request<'a> {
     pub target: &'a mut dyn Target,
     /// Who sees the graphs and the times.
     pub observer: &'a mut dyn Observer,
-    /// Whether to prove the register allocation right. Debug builds always do.
+    /// Whether to prove the register allocation right.
     pub checks_allocation: bool,
 }
 
@@ -134,7 +134,7 @@ impl Workspace {
             selected
         })?;
         let allocation = timed(observer, "allocate", || allocator.allocate(lir, target.registers()));
-        if checks_allocation || cfg!(debug_assertions) {
+        if checks_allocation {
             timed(observer, "check-allocation", || check(lir, allocation))?;
         }
         Ok(timed(observer, "emit", || target.emit(lir, allocation, code))?)

@@ -48,7 +48,7 @@ impl<'a> Watcher<'a> {
 }
 
 impl Observer for Watcher<'_> {
-    fn verifies(&self) -> bool {
+    fn verifies(&self, _: &str) -> bool {
         self.options.verify || cfg!(debug_assertions)
     }
 

@@ -198,7 +198,7 @@ impl Jit {
             runtime: host.clone(),
             target,
             observer: watcher,
-            checks_allocation: self.options.check_allocation,
+            checks_allocation: self.options.check_allocation || cfg!(debug_assertions),
         };
         let compiled = compiler.compile(request, |b| {
             assert!(

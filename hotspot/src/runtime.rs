@@ -57,4 +57,8 @@ impl Runtime for HotSpot {
     fn polls_in_loops(&self) -> bool {
         true
     }
+
+    fn interrupts_frames(&self) -> bool {
+        true
+    }
 }

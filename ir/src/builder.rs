@@ -78,6 +78,25 @@ impl<'g, 'w> Builder<'g, 'w> {
         self.path.is_some()
     }
 
+    /// The last node of the current path.
+    #[inline]
+    pub fn last(&self) -> Option<NodeId> {
+        Some(self.path?.last)
+    }
+
+    /// Builds on at a merge that was made with [`Graph::add_open_merge`].
+    pub fn resume_at_merge(&mut self, merge: NodeId) {
+        self.resume(Some(Path { last: merge, state: None }));
+    }
+
+    /// Leads the paths that have jumped to `label` into a merge that was made with [`Graph::add_open_merge`].
+    pub fn enter_merge(&mut self, label: Label, merge: NodeId) {
+        for path in label.paths {
+            let end = self.close(path, End);
+            self.push_input(merge, end);
+        }
+    }
+
     /// Sets the current path aside.
     #[inline]
     pub fn suspend(&mut self) -> Option<Path> {
@@ -118,7 +137,7 @@ impl<'g, 'w> Builder<'g, 'w> {
     }
 
     /// Appends or adds a node, as its role demands.
-    pub(crate) fn put<K: Node>(&mut self, mut node: K) -> NodeId {
+    pub fn put<K: Node>(&mut self, mut node: K) -> NodeId {
         if K::SHAPE.role.is_control() { self.append_any(&mut node) } else { self.add(node) }
     }
 

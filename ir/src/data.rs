@@ -1,6 +1,6 @@
 //! The data fields of nodes. They pack into one 128-bit payload, so that any two nodes compare and hash alike.
 
-use crate::{Graph, IntStamp};
+use crate::{Graph, IntStamp, Text};
 use hashbrown::{DefaultHashBuilder, HashMap, HashTable};
 use std::any::Any;
 use std::fmt::Debug;
@@ -10,13 +10,13 @@ use std::sync::Arc;
 /// A type that can be a data field of a node kind.
 ///
 /// Integers, floats, `bool`, `Option` and [`Stamp`](crate::Stamp) are data, and `#[derive(Data)]` covers small enums
-/// and structs; `#[quiet]` on a variant leaves it out of printed graphs. Anything larger goes in an `Arc`, which takes
-/// 32 bits.
+/// and structs; `#[quiet]` on a variant leaves it out of printed graphs. Anything larger implements [`Text`] and goes
+/// in an `Arc`, which takes 32 bits.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be node data",
     label = "derive `Data` for this type, or put it in an `Arc`"
 )]
-pub trait Data: Clone {
+pub trait Data: Text + Clone {
     /// The width of the packed form, at most 64.
     const BITS: u32;
 
@@ -25,14 +25,6 @@ pub trait Data: Clone {
 
     /// The value that [`Data::pack`] turned into `bits`.
     fn unpack(bits: u64, heap: &DataHeap) -> Self;
-
-    /// The value as graph text shows it.
-    fn show(&self, g: &Graph<'_>) -> String;
-
-    /// Whether this is the ordinary value, which graph text leaves out.
-    fn is_quiet(&self) -> bool {
-        false
-    }
 }
 
 /// The data of one graph that does not fit a payload. Equal values are stored once.
@@ -65,7 +57,7 @@ impl DataHeap {
     }
 }
 
-impl<T: Eq + Hash + Debug + Send + Sync + 'static> Data for Arc<T> {
+impl<T: Text + Eq + Hash + Send + Sync + 'static> Data for Arc<T> {
     const BITS: u32 = 32;
 
     fn pack(&self, heap: &mut DataHeap) -> u64 {
@@ -84,10 +76,6 @@ impl<T: Eq + Hash + Debug + Send + Sync + 'static> Data for Arc<T> {
     fn unpack(bits: u64, heap: &DataHeap) -> Self {
         heap.shared[bits as usize].1.clone().downcast().expect("data is unpacked as the type that packed it")
     }
-
-    fn show(&self, _: &Graph<'_>) -> String {
-        format!("{self:?}")
-    }
 }
 
 macro_rules! plain_data {
@@ -104,10 +92,6 @@ macro_rules! plain_data {
             #[inline]
             fn unpack($raw: u64, _: &DataHeap) -> Self {
                 $unpack
-            }
-
-            fn show(&self, _: &Graph<'_>) -> String {
-                format!("{self:?}")
             }
         }
     )*};
@@ -139,14 +123,6 @@ impl Data for bool {
     fn unpack(bits: u64, _: &DataHeap) -> Self {
         bits != 0
     }
-
-    fn show(&self, _: &Graph<'_>) -> String {
-        self.to_string()
-    }
-
-    fn is_quiet(&self) -> bool {
-        !self
-    }
 }
 
 impl<T: Data> Data for Option<T> {
@@ -161,14 +137,6 @@ impl<T: Data> Data for Option<T> {
     #[inline]
     fn unpack(bits: u64, heap: &DataHeap) -> Self {
         (bits & 1 != 0).then(|| T::unpack(bits >> 1, heap))
-    }
-
-    fn show(&self, g: &Graph<'_>) -> String {
-        self.as_ref().map_or_else(|| "none".to_owned(), |value| value.show(g))
-    }
-
-    fn is_quiet(&self) -> bool {
-        self.is_none()
     }
 }
 
@@ -206,6 +174,17 @@ impl Debug for Probability {
     }
 }
 
+impl Text for Probability {
+    fn show(&self, _: &Graph<'_>) -> String {
+        format!("{self:?}")
+    }
+
+    fn parse(text: &str, _: &Graph<'_>) -> Result<Self, String> {
+        let value = text.parse().ok().filter(|value| (0.0..=1.0).contains(value));
+        value.map(Self::new).ok_or_else(|| "expected a number from 0 to 1".to_owned())
+    }
+}
+
 /// Packs fields one after the other, from the low bits up.
 #[derive(Default)]
 pub struct Packer {
@@ -234,15 +213,4 @@ pub fn take<T: Data>(bits: &mut u128, heap: &DataHeap) -> T {
     let field = *bits as u64 & (u64::MAX >> (64 - T::BITS));
     *bits >>= T::BITS;
     T::unpack(field, heap)
-}
-
-/// A field with its text, unless it is quiet.
-pub fn shown<T: Data>(name: &'static str, value: &T, g: &Graph<'_>) -> Option<(&'static str, String)> {
-    (!value.is_quiet()).then(|| (name, value.show(g)))
-}
-
-/// The text of a struct with these fields.
-pub fn show_struct(fields: impl IntoIterator<Item = Option<(&'static str, String)>>) -> String {
-    let fields: Vec<_> = fields.into_iter().flatten().map(|(name, text)| format!("{name}: {text}")).collect();
-    format!("{{{}}}", fields.join(", "))
 }

@@ -10,19 +10,19 @@ use crate::runtime::{Call, Handler};
 use crate::{Bailout, Builder, DataHeap, Graph, Kind, Label, Loop, Node, NodeId, NodeMap, Role, Values};
 use std::ops::Range;
 
-struct Record {
-    kind: Kind,
+pub(crate) struct Record {
+    pub kind: Kind,
     payload: Payload,
     /// Where its inputs end; they start where those of the record before end.
     inputs_end: u32,
     offset: u32,
 }
 
-struct DetachedBlock {
-    records: Range<u32>,
-    successors: Range<u32>,
+pub(crate) struct DetachedBlock {
+    pub records: Range<u32>,
+    pub successors: Range<u32>,
     /// For a block that enters a merge, the value of each of its phis.
-    phi_values: Range<u32>,
+    pub phi_values: Range<u32>,
 }
 
 /// A compact, scheduled copy of a graph. It can be shared between threads.
@@ -31,12 +31,12 @@ struct DetachedBlock {
 /// made. The ids of types, fields, objects and functions are copied as they are.
 pub struct DetachedGraph {
     /// First a placeholder for absent inputs, then the constants, then the blocks' nodes.
-    records: Vec<Record>,
+    pub(crate) records: Vec<Record>,
     /// The inputs of all records, as indices of records.
-    inputs: Vec<u32>,
+    pub(crate) inputs: Vec<NodeId>,
     /// The blocks' successors and phi values.
     lists: Vec<u32>,
-    blocks: Vec<DetachedBlock>,
+    pub(crate) blocks: Vec<DetachedBlock>,
     heap: DataHeap,
 }
 
@@ -45,18 +45,26 @@ impl DetachedGraph {
     pub fn encode(g: &Graph<'_>) -> Self {
         let mut schedule = Schedule::default();
         schedule.compute(g);
-        let cfg = &schedule.cfg;
-        let scheduled = || cfg.blocks().flat_map(|block| schedule.nodes(block)).copied();
+        Self::encode_scheduled(g, &schedule, &Self::records_of(g, &schedule))
+    }
+
+    /// The node of each record.
+    pub(crate) fn records_of(g: &Graph<'_>, schedule: &Schedule) -> Vec<NodeId> {
+        let scheduled = schedule.cfg.blocks().flat_map(|block| schedule.nodes(block)).copied();
         let constants = g.nodes().filter(|&id| g.role(id) == Role::Constant && g.use_count(id) > 0);
-        let nodes: Vec<_> = [NodeId::NONE].into_iter().chain(constants).chain(scheduled()).collect();
+        [NodeId::NONE].into_iter().chain(constants).chain(scheduled).collect()
+    }
+
+    pub(crate) fn encode_scheduled(g: &Graph<'_>, schedule: &Schedule, nodes: &[NodeId]) -> Self {
+        let cfg = &schedule.cfg;
         let mut index = NodeMap::default();
         index.reset(g, 0);
         nodes.iter().zip(0..).for_each(|(&id, place)| index[id] = place);
 
         let mut this = Self { records: vec![], inputs: vec![], lists: vec![], blocks: vec![], heap: g.heap().clone() };
-        for &id in &nodes {
+        for &id in nodes {
             if g.role(id) != Role::Merge && !g.is::<Phi>(id) {
-                this.inputs.extend(g.inputs(id).iter().map(|&input| index[input]));
+                this.inputs.extend(g.inputs(id).iter().map(|&input| NodeId(index[input])));
             }
             let (inputs_end, offset) = (this.inputs.len() as u32, g.position(id).offset);
             this.records.push(Record { kind: g.kind(id), payload: g.payload(id), inputs_end, offset });
@@ -111,7 +119,18 @@ impl DetachedGraph {
         Ok(b.bind(decoder.returned).and_then(|values| values.first().copied()))
     }
 
-    fn list(&self, range: &Range<u32>) -> &[u32] {
+    /// Reads a record's fields. Its inputs are indices of records, and its successors are missing.
+    pub(crate) fn reader(&self, record: usize) -> RowReader<'_> {
+        let (slot, end) = (self.records[record - 1].inputs_end, self.records[record].inputs_end);
+        RowReader {
+            inputs: EdgeCursor { targets: &self.inputs[slot as usize..end as usize], slot, loose: true },
+            successors: EdgeCursor { targets: &[NodeId::NONE; crate::row::MAX_SINGLE_EDGES], slot: 0, loose: true },
+            payload: self.records[record].payload.into(),
+            heap: &self.heap,
+        }
+    }
+
+    pub(crate) fn list(&self, range: &Range<u32>) -> &[u32] {
         &self.lists[range.start as usize..range.end as usize]
     }
 }
@@ -229,17 +248,11 @@ impl Decoder<'_, '_> {
         record: usize,
         body: impl FnOnce(&mut Builder<'_, '_>, &mut RowReader<'_>) -> T,
     ) -> T {
-        let records = &self.source.records;
-        let inputs = &self.source.inputs[records[record - 1].inputs_end as usize..records[record].inputs_end as usize];
-        let inputs: Values = inputs.iter().map(|&input| self.values[input as usize]).collect();
-        let has_list = records[record].kind.shape().inputs.last().is_some_and(|edge| edge.arity == crate::Arity::List);
-        let slot = if has_list { b.list(&inputs).start } else { 0 };
-        let mut row = RowReader {
-            inputs: EdgeCursor { targets: &inputs, slot, loose: true },
-            successors: EdgeCursor { targets: &[NodeId::NONE; 2], slot: 0, loose: true },
-            payload: records[record].payload.into(),
-            heap: &self.source.heap,
-        };
-        body(b, &mut row)
+        let row = self.source.reader(record);
+        let inputs: Values = row.inputs.targets.iter().map(|input| self.values[input.index()]).collect();
+        let edges = self.source.records[record].kind.shape().inputs;
+        let slot =
+            if edges.last().is_some_and(|edge| edge.arity == crate::Arity::List) { b.list(&inputs).start } else { 0 };
+        body(b, &mut RowReader { inputs: EdgeCursor { targets: &inputs, slot, loose: true }, ..row })
     }
 }

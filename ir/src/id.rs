@@ -89,7 +89,7 @@ impl<T> IndexMut<NodeId> for NodeMap<T> {
 }
 
 macro_rules! host_id {
-    ($(#[$doc:meta])* $name:ident, |$g:ident, $id:ident| $show:expr) => {
+    ($(#[$doc:meta])* $name:ident, $host:ident, $show:ident, $parse:ident) => {
         $(#[$doc])*
         #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
         pub struct $name(pub u32);
@@ -106,10 +106,15 @@ macro_rules! host_id {
             fn unpack(bits: u64, _: &crate::DataHeap) -> Self {
                 Self(bits as u32)
             }
+        }
 
-            fn show(&self, $g: &crate::Graph<'_>) -> String {
-                let $id = *self;
-                crate::text::quoted(&$show)
+        impl crate::Text for $name {
+            fn show(&self, g: &crate::Graph<'_>) -> String {
+                crate::text::quoted(&g.$host().$show(*self))
+            }
+
+            fn parse(text: &str, g: &crate::Graph<'_>) -> Result<Self, String> {
+                g.$host().$parse(&crate::text::name(text)?).ok_or_else(|| format!("the host does not know `{text}`"))
             }
         }
     };
@@ -117,17 +122,17 @@ macro_rules! host_id {
 
 host_id!(
     /// A type of heap objects. The [`Runtime`](crate::Runtime) gives it meaning.
-    TypeId, |g, id| g.objects().type_name(id)
+    TypeId, objects, type_name, type_named
 );
 host_id!(
     /// A field of heap objects. Accesses through different ids never alias.
-    FieldId, |g, id| g.objects().field_name(id)
+    FieldId, objects, field_name, field_named
 );
 host_id!(
     /// A heap object that is known while compiling. One object may have several ids.
-    ObjectId, |g, id| g.objects().object_name(id)
+    ObjectId, objects, object_name, object_named
 );
 host_id!(
     /// A function that can be called, inlined or resumed in.
-    FunctionId, |g, id| g.functions().function_name(id)
+    FunctionId, functions, function_name, function_named
 );

@@ -1,14 +1,15 @@
 //! Node kinds: what the derive says of one, and the traits that one can opt into.
 
-use crate::nodes::MemoryType;
-use crate::row::{RowReader, RowWriter};
-use crate::{Builder, Data, DataHeap, FieldId, Graph, NodeId, Stamp};
+use crate::interpreter::{Evaluated, Exit, Run};
+use crate::row::{EdgeCursor, RowReader, RowWriter};
+use crate::text::Fields;
+use crate::{Builder, Effects, Graph, NodeId, Stamp};
 use bevy_ecs::component::Component;
 use bevy_ecs::entity::Entity;
 use bevy_ecs::world::World;
 use std::any;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{LazyLock, Mutex, OnceLock, PoisonError};
 
 /// A node kind. Derive it:
 ///
@@ -41,8 +42,8 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 /// [`NodeList`](crate::NodeList). `#[input(condition)]` and the like name its [`EdgeType`]. Other fields are [`Data`].
 ///
 /// `#[node(...)]` takes at most one [`Role`] in lower case, the flags of [`Shape`], and the traits that the kind
-/// implements: `stamp` ([`InferStamp`]), `fold` ([`Fold`]), `simplify` ([`Simplify`]), `memory` ([`Memory`]) and
-/// `lower` ([`Lower`]).
+/// implements: `stamp` ([`InferStamp`]), `fold` ([`Fold`]), `simplify` ([`Simplify`]), `memory` ([`Memory`]),
+/// `lower` ([`Lower`]), `validate` ([`Validate`]) and `evaluate` ([`Evaluate`](crate::Evaluate)).
 ///
 /// The struct is a copy of a node. A `Query<&Clamp>` shows the nodes as they were when the phase began, and
 /// [`Graph::get`] as they are now. Either is safe to build on, because an input that has since been replaced stands for
@@ -64,7 +65,20 @@ pub trait Node: Component + Clone {
     fn follow_replacements(&mut self, g: &Graph<'_>);
 
     #[doc(hidden)]
-    fn show_data(&self, g: &Graph<'_>, fields: &mut Vec<(&'static str, String)>);
+    fn show_data(&self, g: &Graph<'_>, fields: &mut Fields<'_>);
+
+    #[doc(hidden)]
+    fn parse_data(g: &mut Graph<'_>, fields: &mut Fields<'_>) -> Result<u128, String>;
+
+    #[doc(hidden)]
+    fn try_validate(&self, _: &Graph<'_>) -> Result<(), String> {
+        Ok(())
+    }
+
+    #[doc(hidden)]
+    fn try_evaluate(&self, _: &mut Run<'_>) -> Evaluated {
+        Err(Exit::fault("the kind cannot be interpreted"))
+    }
 
     #[doc(hidden)]
     fn infer_stamp(&self, _: &Graph<'_>) -> Stamp {
@@ -126,80 +140,14 @@ pub trait Lower {
     fn lower(&self, b: &mut Builder<'_, '_>) -> Option<NodeId>;
 }
 
-/// A set of memory cells. Different locations never overlap, except with [`Location::Any`].
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
-pub enum Location {
-    /// No cell that another node of the program could write.
-    None,
-    /// All mutable memory.
-    Any,
-    /// One field of all objects.
-    Field(FieldId),
-    /// The elements of all arrays that store them this way.
-    Elements(MemoryType),
-    /// A part of raw memory that the host has numbered.
-    Raw(u32),
-}
-
-impl Location {
-    /// Whether a write to one can change the other.
-    pub fn overlaps(self, other: Self) -> bool {
-        self != Self::None && other != Self::None && (self == other || self == Self::Any || other == Self::Any)
-    }
-}
-
-impl Data for Location {
-    const BITS: u32 = 35;
-
-    #[inline]
-    fn pack(&self, heap: &mut DataHeap) -> u64 {
-        match self {
-            Self::None => 0,
-            Self::Any => 1,
-            Self::Field(field) => field.pack(heap) << 3 | 2,
-            Self::Elements(element) => element.pack(heap) << 3 | 3,
-            Self::Raw(number) => u64::from(*number) << 3 | 4,
-        }
-    }
-
-    #[inline]
-    fn unpack(bits: u64, heap: &DataHeap) -> Self {
-        match bits & 7 {
-            0 => Self::None,
-            1 => Self::Any,
-            2 => Self::Field(Data::unpack(bits >> 3, heap)),
-            3 => Self::Elements(Data::unpack(bits >> 3, heap)),
-            _ => Self::Raw((bits >> 3) as u32),
-        }
-    }
-
-    fn show(&self, g: &Graph<'_>) -> String {
-        match self {
-            Self::Field(field) => format!("Field({})", field.show(g)),
-            other => format!("{other:?}"),
-        }
-    }
-
-    fn is_quiet(&self) -> bool {
-        *self == Self::None
-    }
-}
-
-/// What a fixed node does to memory.
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub struct Effects {
-    /// What it may read.
-    pub reads: Location,
-    /// What may hold other values after it. A node that kills something is an effect: it must not be repeated, so
-    /// nothing after it can resume at a state from before it.
-    pub kills: Location,
-}
-
-impl Effects {
-    /// Touches no memory.
-    pub const NONE: Self = Self { reads: Location::None, kills: Location::None };
-    /// May read and write anything.
-    pub const ANY: Self = Self { reads: Location::Any, kills: Location::Any };
+/// A kind that demands more of its fields than the types of its edges say. The verifier asks it.
+#[diagnostic::on_unimplemented(message = "`#[node(validate)]` needs `impl Validate for {Self}`")]
+pub trait Validate {
+    /// Checks the node, whose inputs are known to have their edges' types.
+    ///
+    /// # Errors
+    /// What is wrong with it.
+    fn validate(&self, g: &Graph<'_>) -> Result<(), String>;
 }
 
 /// How a node stands in the control flow.
@@ -307,6 +255,8 @@ pub struct Shape {
     pub simplifies: bool,
     /// It implements [`Lower`].
     pub lowers: bool,
+    /// It implements [`Evaluate`](crate::Evaluate).
+    pub evaluates: bool,
 }
 
 impl Shape {
@@ -328,8 +278,7 @@ impl Shape {
     }
 }
 
-/// The fields of a node as text.
-pub(crate) type ShownData = Vec<(&'static str, String)>;
+type AddAsWritten = fn(&mut Graph<'_>, [EdgeCursor<'_>; 2], u128, bool) -> Result<NodeId, String>;
 
 /// A kind's shape, and its behaviour for callers that do not know its type.
 pub struct KindInfo {
@@ -338,7 +287,12 @@ pub struct KindInfo {
     pub(crate) canonicalize: fn(&mut Graph<'_>, NodeId),
     pub(crate) effects: fn(&Graph<'_>, NodeId) -> Effects,
     pub(crate) lower: fn(&mut Builder<'_, '_>, NodeId) -> Option<NodeId>,
-    pub(crate) show_data: fn(&Graph<'_>, NodeId, &mut ShownData),
+    pub(crate) show_data: fn(&Graph<'_>, NodeId, &mut Fields<'_>),
+    pub(crate) parse_data: fn(&mut Graph<'_>, &mut Fields<'_>) -> Result<u128, String>,
+    pub(crate) add_as_written: AddAsWritten,
+    pub(crate) infer_stamp: fn(&Graph<'_>, NodeId) -> Stamp,
+    pub(crate) validate: fn(&Graph<'_>, NodeId) -> Result<(), String>,
+    pub(crate) evaluate: fn(&mut RowReader<'_>, &mut Run<'_>) -> Evaluated,
     pub(crate) rebuild: fn(&mut Builder<'_, '_>, &mut RowReader<'_>) -> NodeId,
     pub(crate) attach: fn(&mut World, &mut Vec<Entity>),
     pub(crate) detach: fn(&mut World, &[Entity]),
@@ -354,6 +308,11 @@ impl KindInfo {
             effects: |g, id| g.node::<K>(id).memory_effects(),
             lower: |b, id| b.node::<K>(id).try_lower(b),
             show_data: |g, id, fields| g.node::<K>(id).show_data(g, fields),
+            parse_data: K::parse_data,
+            add_as_written: add_as_written::<K>,
+            infer_stamp: |g, id| g.node::<K>(id).infer_stamp(g),
+            validate: |g, id| g.node::<K>(id).try_validate(g),
+            evaluate: |row, run| K::read(row).try_evaluate(run),
             rebuild: |b, row| b.put(K::read(row)),
             attach: crate::graph::attach::<K>,
             detach: crate::graph::detach::<K>,
@@ -362,16 +321,47 @@ impl KindInfo {
 
     /// The kind that this describes.
     #[inline(always)]
-    pub fn kind(&'static self) -> Kind {
+    pub const fn kind(&'static self) -> Kind {
         Kind(self)
     }
+}
+
+/// Adds a node without folding it. One that `is_incomplete` has stand-ins for inputs, which must not narrow its stamp.
+fn add_as_written<K: Node>(
+    g: &mut Graph<'_>,
+    [inputs, successors]: [EdgeCursor<'_>; 2],
+    payload: u128,
+    is_incomplete: bool,
+) -> Result<NodeId, String> {
+    let node = K::read(&mut RowReader { inputs, successors, payload, heap: g.heap() });
+    node.try_validate(g)?;
+    let stamp = node.infer_stamp(g);
+    Ok(g.add_unfolded(&node, if is_incomplete { stamp.unrestricted() } else { stamp }))
 }
 
 /// The kind of a node.
 #[derive(Component, Clone, Copy)]
 pub struct Kind(pub(crate) &'static KindInfo);
 
+inventory::collect!(Kind);
+
 impl Kind {
+    /// The kind with this name, of all that the program declares.
+    ///
+    /// # Errors
+    /// If there is none, or several.
+    pub fn named(name: &str) -> Result<Self, String> {
+        static KINDS: LazyLock<hashbrown::HashMap<&str, Option<Kind>>> = LazyLock::new(|| {
+            let mut kinds = hashbrown::HashMap::new();
+            for &kind in inventory::iter::<Kind>.into_iter().filter(|&&kind| kind != crate::graph::Deleted::kind()) {
+                kinds.entry(kind.shape().name).and_modify(|known| *known = None).or_insert(Some(kind));
+            }
+            kinds
+        });
+        let kind = KINDS.get(name).ok_or_else(|| format!("there is no node kind `{name}`"))?;
+        kind.ok_or_else(|| format!("the program has several node kinds called `{name}`"))
+    }
+
     /// The kind's name, role and edges.
     #[inline(always)]
     pub fn shape(self) -> &'static Shape {

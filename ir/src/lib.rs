@@ -4,7 +4,8 @@
 //! - A [`Graph`] is the system parameter through which phases read and edit nodes; a [`GraphWorld`] owns it.
 //! - A [`Builder`] appends control flow. Nodes fold and are value-numbered as they are built.
 //! - A [`Runtime`] answers what differs between hosts: types, layouts, callees and lowerings.
-//! - [`text::print`] gives scheduled text, and [`verify`] checks a graph's invariants.
+//! - [`text::print`] gives scheduled text, which [`text::File`] reads back, and [`verify`] checks a graph's invariants.
+//! - The [`interpreter`] runs a graph as it is.
 
 extern crate self as sargasso_ir;
 
@@ -14,7 +15,9 @@ mod data;
 mod detached;
 mod graph;
 mod id;
+pub mod interpreter;
 mod kind;
+mod location;
 pub mod nodes;
 mod row;
 pub mod runtime;
@@ -26,15 +29,17 @@ pub use bevy_ecs;
 pub use builder::{Builder, Label, Loop, Path, Values};
 pub use data::{Data, DataHeap, Probability};
 pub use detached::DetachedGraph;
-pub use graph::{Graph, GraphSystem, GraphWorld, Position, Scope, Stage};
+pub use graph::{Graph, GraphSystem, GraphWorld, Jumps, Position, Scope, Stage};
 pub use id::{FieldId, FunctionId, NodeId, NodeList, NodeMap, ObjectId, TypeId};
+pub use interpreter::{Evaluate, Scalar};
 pub use kind::{
-    Arity, EdgeShape, EdgeType, Effects, Fold, InferStamp, Kind, KindMap, Location, Lower, Memory, Node, Role, Shape,
-    Simplify,
+    Arity, EdgeShape, EdgeType, Fold, InferStamp, Kind, KindMap, Lower, Memory, Node, Role, Shape, Simplify, Validate,
 };
+pub use location::{Effects, Location};
 pub use runtime::Runtime;
-pub use sargasso_nodes_derive::{Data, Node};
+pub use sargasso_nodes_derive::{Data, Node, Text};
 pub use stamp::{FloatStamp, IntStamp, Nullness, ReferenceStamp, Stamp, ValueClass};
+pub use text::Text;
 pub use verifier::{VerifyError, verify};
 
 /// Why a graph cannot be compiled. It costs that one compilation.
@@ -52,7 +57,8 @@ impl Bailout {
 /// What the derive macros' output calls.
 #[doc(hidden)]
 pub mod derived {
-    pub use crate::data::{Packer, show_struct, shown, take};
+    pub use crate::data::{Packer, take};
     pub use crate::kind::{KindInfo, register};
     pub use crate::row::{Edge, RowReader, RowWriter};
+    pub use inventory::submit;
 }

@@ -4,7 +4,7 @@ use crate::data::{Packer, take};
 use crate::{Data, DataHeap, Graph, NodeId, NodeList};
 
 /// The most edges of one sort that a kind has outside its list. The derive checks it.
-const MAX_SINGLE_EDGES: usize = 8;
+pub(crate) const MAX_SINGLE_EDGES: usize = 8;
 
 /// The edges of one sort, inputs or successors, on their way into a row.
 #[derive(Default)]

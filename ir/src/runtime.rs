@@ -1,6 +1,6 @@
 //! What differs between hosts. Every method has a default for a host that lacks the feature.
 
-use crate::nodes::{Access, Atomic, Dispatch, Literal, MemoryType, NewArray, NewObject, Trap};
+use crate::nodes::{Access, Atomic, Dispatch, Equals, Literal, MemoryType, NewArray, NewObject, Read, Trap, Write};
 use crate::{Bailout, Builder, FieldId, FunctionId, Graph, Label, NodeId, ObjectId, ReferenceStamp, Stamp, TypeId};
 use smallvec::SmallVec;
 use std::any::Any;
@@ -25,6 +25,23 @@ pub trait Runtime: Any {
     /// Whether loops must let the host stop the thread.
     fn polls_in_loops(&self) -> bool {
         false
+    }
+
+    /// How many registers hold the host's own values in all compiled code. See
+    /// [`ReadPinned`](crate::nodes::ReadPinned).
+    fn pinned_registers(&self) -> u8 {
+        0
+    }
+
+    /// Whether the host takes over a running frame by itself: at a safepoint, at a return, and when an access to any
+    /// address faults. Safepoints then need states, a call serves as a poll, and such an access stands alone.
+    fn interrupts_frames(&self) -> bool {
+        false
+    }
+
+    /// The address of a byte that is 0 while all that this function assumes is true.
+    fn invalidation_flag(&self) -> Option<u64> {
+        None
     }
 }
 
@@ -54,14 +71,29 @@ pub trait Objects {
         format!("type{}", of.0)
     }
 
+    /// The type that graph text calls `name`.
+    fn type_named(&self, name: &str) -> Option<TypeId> {
+        name.strip_prefix("type")?.parse().ok().map(TypeId)
+    }
+
     /// A field's name, for people.
     fn field_name(&self, field: FieldId) -> String {
         format!("field{}", field.0)
     }
 
+    /// The field that graph text calls `name`.
+    fn field_named(&self, name: &str) -> Option<FieldId> {
+        name.strip_prefix("field")?.parse().ok().map(FieldId)
+    }
+
     /// An object's description, for people.
     fn object_name(&self, object: ObjectId) -> String {
         format!("object{}", object.0)
+    }
+
+    /// The object that graph text calls `name`.
+    fn object_named(&self, name: &str) -> Option<ObjectId> {
+        name.strip_prefix("object")?.parse().ok().map(ObjectId)
     }
 
     /// Whether every object has this type.
@@ -242,11 +274,21 @@ pub trait Functions {
         format!("function{}", function.0)
     }
 
+    /// The function that graph text calls `name`.
+    fn function_named(&self, name: &str) -> Option<FunctionId> {
+        name.strip_prefix("function")?.parse().ok().map(FunctionId)
+    }
+
+    /// The value of a [`FunctionPointer`](crate::nodes::FunctionPointer).
+    fn pointer_to(&self, function: FunctionId) -> Option<u64> {
+        None
+    }
+
     /// What the call can reach.
     fn targets(&self, g: &Graph<'_>, call: &Call) -> Targets {
         match call.dispatch {
             Dispatch::Direct => Targets::One { callee: call.function, callable: true },
-            Dispatch::Virtual | Dispatch::Interface => Targets::Unknown,
+            _ => Targets::Unknown,
         }
     }
 
@@ -281,13 +323,27 @@ pub trait Functions {
     }
 }
 
-/// How a host turns objects into memory. Each method builds the replacement of one node.
-pub trait Lowering {
-    /// The offset of an array's first element, and the logarithm of an element's size.
-    fn array_layout(&self, element: MemoryType) -> (i32, u8);
+/// Gives up on a compilation that needs what the host has not supplied.
+fn missing(g: &mut Graph<'_>, method: &str, result: Stamp) -> NodeId {
+    g.fail(Bailout::new(format!("the runtime does not implement `Lowering::{method}`")));
+    if result == Stamp::Condition { g.truth(false) } else { g.zero(&result) }
+}
 
-    /// The offset of an array's 32-bit length.
-    fn array_length_offset(&self) -> i32;
+/// How a host turns objects into memory. Each method builds the replacement of one node.
+///
+/// By default references are whole words that need no barrier, and a compilation that needs anything else fails.
+#[allow(unused_variables)]
+pub trait Lowering {
+    /// The offset of an array's first element, and the logarithm of an element's size. By default the elements follow
+    /// two words.
+    fn array_layout(&self, element: MemoryType) -> (i32, u8) {
+        (16, element.size().ilog2() as u8)
+    }
+
+    /// The offset of an array's 32-bit length, which by default is in its second word.
+    fn array_length_offset(&self) -> i32 {
+        8
+    }
 
     /// An access to null plus an offset below this faults, and the host then deoptimizes as a null check would. 0 if
     /// not.
@@ -296,39 +352,69 @@ pub trait Lowering {
     }
 
     /// Loads a reference, with the host's decompression and barriers.
-    fn read_reference(&self, b: &mut Builder<'_, '_>, address: NodeId, access: Access, stamp: ReferenceStamp)
-    -> NodeId;
+    fn read_reference(
+        &self,
+        b: &mut Builder<'_, '_>,
+        address: NodeId,
+        access: Access,
+        stamp: ReferenceStamp,
+    ) -> NodeId {
+        b.append(Read { address, state: None, access: access.without_barrier(), stamp: stamp.into() })
+    }
 
     /// Stores a reference, with the host's compression and barriers.
-    fn write_reference(&self, b: &mut Builder<'_, '_>, address: NodeId, value: NodeId, access: Access);
+    fn write_reference(&self, b: &mut Builder<'_, '_>, address: NodeId, value: NodeId, access: Access) {
+        b.append(Write { address, value, state: None, access: access.without_barrier() });
+    }
 
     /// Exchanges a reference atomically, with the host's compression and barriers.
-    fn exchange_reference(&self, b: &mut Builder<'_, '_>, atomic: Atomic) -> NodeId;
+    fn exchange_reference(&self, b: &mut Builder<'_, '_>, atomic: Atomic) -> NodeId {
+        missing(b, "exchange_reference", Stamp::REFERENCE)
+    }
 
     /// Allocates an object.
-    fn new_object(&self, b: &mut Builder<'_, '_>, allocation: NewObject) -> NodeId;
+    fn new_object(&self, b: &mut Builder<'_, '_>, allocation: NewObject) -> NodeId {
+        missing(b, "new_object", Stamp::REFERENCE)
+    }
 
     /// Allocates an array.
-    fn new_array(&self, b: &mut Builder<'_, '_>, allocation: NewArray) -> NodeId;
+    fn new_array(&self, b: &mut Builder<'_, '_>, allocation: NewArray) -> NodeId {
+        missing(b, "new_array", Stamp::REFERENCE)
+    }
 
     /// Acquires a lock. `record` is the address of a word in the frame that belongs to this locked region.
-    fn monitor_enter(&self, b: &mut Builder<'_, '_>, object: NodeId, record: NodeId);
+    fn monitor_enter(&self, b: &mut Builder<'_, '_>, object: NodeId, record: NodeId) {
+        missing(b, "monitor_enter", Stamp::Void);
+    }
 
     /// Releases a lock.
-    fn monitor_exit(&self, b: &mut Builder<'_, '_>, object: NodeId, record: NodeId);
+    fn monitor_exit(&self, b: &mut Builder<'_, '_>, object: NodeId, record: NodeId) {
+        missing(b, "monitor_exit", Stamp::Void);
+    }
 
     /// The floating replacement of a [`TypeOf`](crate::nodes::TypeOf).
-    fn type_of(&self, g: &mut Graph<'_>, object: NodeId) -> NodeId;
+    fn type_of(&self, g: &mut Graph<'_>, object: NodeId) -> NodeId {
+        missing(g, "type_of", Stamp::I64)
+    }
 
-    /// The floating replacement of a [`TypeConstant`](crate::nodes::TypeConstant).
-    fn type_word(&self, g: &mut Graph<'_>, of: TypeId) -> NodeId;
+    /// The floating replacement of a [`TypeConstant`](crate::nodes::TypeConstant), by default the type's number.
+    fn type_word(&self, g: &mut Graph<'_>, of: TypeId) -> NodeId {
+        g.i64(of.0.into())
+    }
 
     /// The floating replacement of a [`TypeObject`](crate::nodes::TypeObject).
-    fn type_object(&self, g: &mut Graph<'_>, type_word: NodeId, stamp: Stamp) -> NodeId;
+    fn type_object(&self, g: &mut Graph<'_>, type_word: NodeId, stamp: Stamp) -> NodeId {
+        missing(g, "type_object", Stamp::REFERENCE)
+    }
 
-    /// The condition that an object, which is not null, has a type.
-    fn has_type(&self, b: &mut Builder<'_, '_>, object: NodeId, of: TypeId, exact: bool) -> NodeId;
+    /// The condition that an object, which is not null, has a type. The default suits a host without subtypes.
+    fn has_type(&self, b: &mut Builder<'_, '_>, object: NodeId, of: TypeId, exact: bool) -> NodeId {
+        let (x, y) = (self.type_of(b, object), self.type_word(b, of));
+        b.add(Equals { x, y })
+    }
 
     /// The condition that an array can hold an object, which is not null.
-    fn can_store(&self, b: &mut Builder<'_, '_>, array: NodeId, object: NodeId) -> NodeId;
+    fn can_store(&self, b: &mut Builder<'_, '_>, array: NodeId, object: NodeId) -> NodeId {
+        missing(b, "can_store", Stamp::Condition)
+    }
 }

@@ -2,7 +2,7 @@
 
 use crate::analysis::{ControlFlow, Schedule};
 use crate::nodes::{Address, Checkpoint, End, FrameState, LoopBegin, LoopEnd, LoopExit, Phi};
-use crate::{Arity, EdgeType, Graph, NodeId, NodeMap, Role, Stage, Stamp};
+use crate::{Arity, EdgeShape, EdgeType, Graph, Kind, Node, NodeId, NodeMap, Position, Role, Stage, Stamp, Text};
 
 /// A broken invariant.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -10,6 +10,8 @@ use crate::{Arity, EdgeType, Graph, NodeId, NodeMap, Role, Stage, Stamp};
 pub struct VerifyError {
     /// The node at fault.
     pub node: NodeId,
+    /// Where it comes from.
+    pub position: Position,
     /// The name of its kind.
     pub kind: &'static str,
     /// What is wrong with it.
@@ -19,7 +21,14 @@ pub struct VerifyError {
 type Outcome = Result<(), VerifyError>;
 
 fn require(holds: bool, g: &Graph<'_>, node: NodeId, problem: impl FnOnce() -> String) -> Outcome {
-    if holds { Ok(()) } else { Err(VerifyError { node, kind: g.kind(node).shape().name, problem: problem() }) }
+    if holds { Ok(()) } else { Err(VerifyError::new(g, node, problem())) }
+}
+
+impl VerifyError {
+    /// A problem with a node.
+    pub fn new(g: &Graph<'_>, node: NodeId, problem: String) -> Self {
+        Self { node, position: g.position(node), kind: g.kind(node).shape().name, problem }
+    }
 }
 
 /// Checks that edges lead to living nodes of the right type, that the control flow is whole, that every value is
@@ -31,7 +40,8 @@ pub fn verify(g: &Graph<'_>) -> Result<(), VerifyError> {
     let mut uses = NodeMap::default();
     uses.reset(g, 0);
     for id in g.nodes() {
-        check_inputs(g, id)?;
+        let checked = check_inputs(g, g.kind(id), g.inputs(id)).and_then(|()| (g.kind(id).0.validate)(g, id));
+        checked.map_err(|problem| VerifyError::new(g, id, problem))?;
         check_control(g, id)?;
         g.inputs(id).iter().for_each(|&input| uses[input] += 1);
     }
@@ -47,34 +57,28 @@ pub fn verify(g: &Graph<'_>) -> Result<(), VerifyError> {
     check_states(g, &schedule)
 }
 
-fn check_inputs(g: &Graph<'_>, id: NodeId) -> Outcome {
-    let shape = g.kind(id).shape();
+/// Checks that the inputs of a node of this kind have their edges' types.
+pub(crate) fn check_inputs(g: &Graph<'_>, kind: Kind, inputs: &[NodeId]) -> Result<(), String> {
     let mut class = None;
-    for (index, &input) in g.inputs(id).iter().enumerate() {
-        let edge = shape.input_at(index);
-        if input == NodeId::NONE {
-            let may_be_absent = edge.arity == Arity::Optional || g.is::<FrameState>(id);
-            require(may_be_absent, g, id, || format!("its input `{}` is missing", edge.name))?;
-            continue;
-        }
-        require(g.is_alive(input), g, id, || format!("its input `{}` was deleted", edge.name))?;
-        require(fits(g, input, edge.edge_type), g, id, || {
-            format!(
-                "its input `{}` must be of type {:?}, but is {:?} {input:?}",
-                edge.name,
-                edge.edge_type,
-                g.kind(input)
-            )
-        })?;
-        if (shape.uniform || g.is::<Phi>(id))
-            && let Some(own) = g.stamp(input).class()
-        {
-            require(*class.get_or_insert(own) == own, g, id, || "its inputs differ in class".into())?;
-        }
+    for (index, &input) in inputs.iter().enumerate() {
+        let EdgeShape { name, arity, edge_type } = *kind.shape().input_at(index);
+        let own = (input.index() < g.id_limit()).then(|| g.stamp(input).class());
+        return Err(match own {
+            _ if input == NodeId::NONE && (arity == Arity::Optional || kind == FrameState::kind()) => continue,
+            _ if input == NodeId::NONE => format!("its input `{name}` is missing"),
+            None => format!("its input `{name}` belongs to another graph"),
+            _ if !g.is_alive(input) => format!("its input `{name}` was deleted"),
+            _ if !fits(g, input, edge_type) => {
+                let (found, stamp) = (g.kind(input), g.stamp(input).show(g));
+                format!("its input `{name}` must be of type {edge_type:?}, but is {found:?} : {stamp}")
+            }
+            Some(Some(own)) if kind.shape().uniform && *class.get_or_insert(own) != own => {
+                "its inputs differ in class".to_owned()
+            }
+            Some(_) => continue,
+        });
     }
-    let Some(phi) = g.get::<Phi>(id) else { return Ok(()) };
-    let matches_merge = g.role(phi.merge) == Role::Merge && phi.values.len() == g.inputs(phi.merge).len();
-    require(matches_merge, g, id, || "it needs one value for each end of its merge".into())
+    Ok(())
 }
 
 fn fits(g: &Graph<'_>, input: NodeId, edge_type: EdgeType) -> bool {
@@ -147,6 +151,10 @@ fn check_reachable(g: &Graph<'_>) -> Outcome {
 }
 
 fn check_loops(g: &Graph<'_>, cfg: &ControlFlow) -> Outcome {
+    for block in cfg.blocks().filter(|&block| cfg.loop_headed_by(block).is_none()) {
+        let is_forward = cfg.predecessors(block).iter().all(|&from| from < block);
+        require(is_forward, g, cfg[block].first, || "a cycle must begin with a LoopBegin".into())?;
+    }
     cfg.loops().map(|id| cfg[id].header).try_for_each(|header| {
         let is_natural = cfg.predecessors(header)[1..].iter().all(|&end| cfg.dominates(header, end));
         require(is_natural, g, cfg[header].first, || "its loop is entered from the side".into())

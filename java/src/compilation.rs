@@ -168,4 +168,8 @@ impl Runtime for Java {
     fn polls_in_loops(&self) -> bool {
         true
     }
+
+    fn interrupts_frames(&self) -> bool {
+        true
+    }
 }

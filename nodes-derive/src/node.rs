@@ -1,7 +1,8 @@
 //! Generates the `Node` and `Component` implementations of a kind.
 
-use crate::data::{bits_of, label};
+use crate::data::bits_of;
 use crate::parse::{Arity, Edge, Kind};
+use crate::text::label;
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
@@ -11,38 +12,36 @@ pub fn expand(kind: &Kind) -> TokenStream {
     let (shape, storage, behaviour) = (shape(kind), storage(kind), behaviour(kind));
     let size_checks = size_checks(kind);
     quote! {
-        const _: () = {
-            // The underscores keep an alias from hiding a name in the types of the fields.
-            use ::sargasso_ir as __ir;
-            use __ir::bevy_ecs::component as __component;
-            #size_checks
+        use __ir::bevy_ecs::component as __component;
+        #size_checks
 
-            impl __component::Component for #name {
-                const STORAGE_TYPE: __component::StorageType = __component::StorageType::SparseSet;
-                type Mutability = __component::Immutable;
+        static __INFO: __ir::derived::KindInfo = __ir::derived::KindInfo::of::<#name>();
+        __ir::derived::submit!(__INFO.kind());
 
-                fn register_required_components(
-                    _: __component::ComponentId,
-                    _: &mut __component::RequiredComponentsRegistrator,
-                ) {
-                    __ir::derived::register::<Self>();
-                }
+        impl __component::Component for #name {
+            const STORAGE_TYPE: __component::StorageType = __component::StorageType::SparseSet;
+            type Mutability = __component::Immutable;
+
+            fn register_required_components(
+                _: __component::ComponentId,
+                _: &mut __component::RequiredComponentsRegistrator,
+            ) {
+                __ir::derived::register::<Self>();
+            }
+        }
+
+        #[allow(unused_variables, unused_mut)]
+        impl __ir::Node for #name {
+            const SHAPE: __ir::Shape = #shape;
+
+            #[inline(always)]
+            fn kind() -> __ir::Kind {
+                __INFO.kind()
             }
 
-            #[allow(unused_variables)]
-            impl __ir::Node for #name {
-                const SHAPE: __ir::Shape = #shape;
-
-                #[inline(always)]
-                fn kind() -> __ir::Kind {
-                    static INFO: __ir::derived::KindInfo = __ir::derived::KindInfo::of::<#name>();
-                    INFO.kind()
-                }
-
-                #storage
-                #behaviour
-            }
-        };
+            #storage
+            #behaviour
+        }
     }
 }
 
@@ -71,8 +70,9 @@ fn shape(kind: &Kind) -> TokenStream {
     };
     let (name, role) = (label(&kind.name), &kind.role);
     let (inputs, successors) = (kind.inputs.iter().map(describe), kind.successors.iter().map(describe));
-    let [deoptimizes, distinct, uniform, simplifies, lowers] =
-        ["deoptimizes", "distinct", "uniform", "simplify", "lower"].map(|option| kind.option(option).is_some());
+    let [deoptimizes, distinct, uniform, simplifies, lowers, evaluates] =
+        ["deoptimizes", "distinct", "uniform", "simplify", "lower", "evaluate"]
+            .map(|option| kind.option(option).is_some());
     quote! {
         __ir::Shape {
             name: #name,
@@ -84,6 +84,7 @@ fn shape(kind: &Kind) -> TokenStream {
             uniform: #uniform,
             simplifies: #simplifies,
             lowers: #lowers,
+            evaluates: #evaluates,
         }
     }
 }
@@ -93,7 +94,7 @@ fn storage(kind: &Kind) -> TokenStream {
     let inputs: Vec<_> = kind.inputs.iter().map(|edge| &edge.name).collect();
     let successors: Vec<_> = kind.successors.iter().map(|edge| &edge.name).collect();
     let (data, types): (Vec<_>, Vec<_>) = kind.data.iter().map(|(name, data)| (name, data)).unzip();
-    let labels = data.iter().copied().map(label);
+    let labels: Vec<_> = data.iter().copied().map(label).collect();
     quote! {
         #[inline(always)]
         fn read(row: &mut __ir::derived::RowReader<'_>) -> Self {
@@ -112,8 +113,17 @@ fn storage(kind: &Kind) -> TokenStream {
             #(__ir::derived::Edge::follow_replacements(&mut self.#inputs, g);)*
         }
 
-        fn show_data(&self, g: &__ir::Graph<'_>, fields: &mut ::std::vec::Vec<(&'static str, ::std::string::String)>) {
-            #(fields.extend(__ir::derived::shown::<#types>(#labels, &self.#data, g));)*
+        fn show_data(&self, g: &__ir::Graph<'_>, fields: &mut __ir::text::Fields<'_>) {
+            #(fields.show::<#types>(#labels, &self.#data, g);)*
+        }
+
+        fn parse_data(
+            g: &mut __ir::Graph<'_>,
+            fields: &mut __ir::text::Fields<'_>,
+        ) -> ::std::result::Result<u128, ::std::string::String> {
+            let mut packer = __ir::derived::Packer::default();
+            #(packer.push::<#types>(&fields.parse::<#types>(#labels, g)?, g.heap_mut());)*
+            ::std::result::Result::Ok(packer.bits())
         }
     }
 }
@@ -143,6 +153,16 @@ fn behaviour(kind: &Kind) -> TokenStream {
         "lower" => quote_spanned! {option.span()=>
             fn try_lower(&self, b: &mut __ir::Builder<'_, '_>) -> ::std::option::Option<__ir::NodeId> {
                 <Self as __ir::Lower>::lower(self, b)
+            }
+        },
+        "validate" => quote_spanned! {option.span()=>
+            fn try_validate(&self, g: &__ir::Graph<'_>) -> ::std::result::Result<(), ::std::string::String> {
+                <Self as __ir::Validate>::validate(self, g)
+            }
+        },
+        "evaluate" => quote_spanned! {option.span()=>
+            fn try_evaluate(&self, run: &mut __ir::interpreter::Run<'_>) -> __ir::interpreter::Evaluated {
+                <Self as __ir::Evaluate>::evaluate(self, run)
             }
         },
         _ => TokenStream::new(),

@@ -2,6 +2,7 @@
 //!
 //! [`suites`] lists them in order.
 
+mod assumptions;
 mod block_order;
 mod cleanup;
 mod conditions;
@@ -14,4 +15,4 @@ mod runner;
 mod safepoints;
 pub mod suites;
 
-pub use runner::{Observer, Phase, PhaseError, Runner, Suite, UnknownPhase};
+pub use runner::{Observer, Phase, PhaseError, Runner, Suite, UnknownPhase, Verifying};

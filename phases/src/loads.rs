@@ -3,7 +3,7 @@
 
 use bevy_ecs::system::Local;
 use sargasso_ir::analysis::{BlockId, ControlFlow};
-use sargasso_ir::nodes::{LoadElement, LoadField, NewArray, NewObject, Order, StoreElement, StoreField};
+use sargasso_ir::nodes::*;
 use sargasso_ir::{Graph, Location, NodeId};
 use smallvec::SmallVec;
 use std::ops::Range;
@@ -17,18 +17,38 @@ struct Cell {
     /// [`NodeId::NONE`] for a field.
     index: NodeId,
     location: Location,
+    /// For an access by address, how it reads the cell. `object` is then the address.
+    raw: Option<MemoryType>,
 }
 
 impl Cell {
     fn new(g: &Graph, object: NodeId, index: NodeId, location: Location) -> Self {
-        Self { object: g.unwrap_pis(object), index, location }
+        Self { object: g.unwrap_pis(object), index, location, raw: None }
+    }
+
+    /// The cell of a plain access by address, unless that is the host's own or has a barrier.
+    fn raw(address: NodeId, Access { memory_type, location, order, barrier }: Access) -> Option<Self> {
+        let is_plain = order == Order::Plain && barrier == Barrier::None && location != Location::None;
+        is_plain.then_some(Self { object: address, index: NodeId::NONE, location, raw: Some(memory_type) })
+    }
+
+    /// Whether both are at known distances from one place that keep them apart.
+    fn lies_beside(&self, other: &Self, g: &Graph) -> Option<bool> {
+        let sizes = [self.raw?, other.raw?].map(|stored| i64::from(stored.size()));
+        let [own, other] = [self, other].map(|cell| g.node::<Address>(cell.object));
+        let distance = i64::from(other.displacement) - i64::from(own.displacement);
+        let is_level = (own.base, own.index, own.shift) == (other.base, other.index, other.shift);
+        Some(is_level && (distance >= sizes[0] || -distance >= sizes[1]))
     }
 
     fn may_be(&self, other: &Self, g: &Graph) -> bool {
         let is_new = |object| g.is::<NewObject>(object) || g.is::<NewArray>(object);
         let other_object = || self.object != other.object && is_new(self.object) && is_new(other.object);
         let other_index = || g.as_int(self.index).zip(g.as_int(other.index)).is_some_and(|(a, b)| a != b);
-        self.location == other.location && !other_object() && !other_index()
+        self.location.overlaps(other.location)
+            && !other_object()
+            && !other_index()
+            && self.lies_beside(other, g) != Some(true)
     }
 }
 
@@ -45,7 +65,7 @@ pub struct Scratch {
     saved_ranges: Vec<Range<usize>>,
 }
 
-/// Removes plain loads of fields and elements that were loaded or stored before, with nothing in between to change
+/// Removes plain loads of cells that were loaded or stored before, with nothing in between to change
 /// them.
 pub fn eliminate_loads(mut g: Graph, mut scratch: Local<Scratch>) {
     scratch.cfg.compute(&g);
@@ -112,6 +132,14 @@ fn visit(g: &mut Graph, id: NodeId, known: &mut Known) {
     } else if let Some(StoreElement { array, index, value, element }) = g.get(id) {
         let value = element.stored_value(g, value);
         store(g, Cell::new(g, array, index, Location::Elements(element)), value, known);
+    } else if let Some(cell) = g.get::<Read>(id).and_then(|read| Cell::raw(read.address, read.access)) {
+        load(g, id, cell, known);
+    } else if let Some(Write { address, value, access, .. }) = g.get(id)
+        && let Some(cell) =
+            Cell::raw(address, access).filter(|_| g.stamp(value).class() == access.memory_type.stamp().class())
+    {
+        let value = access.memory_type.stored_value(g, value);
+        store(g, cell, value, known);
     } else if !known.is_empty() {
         let killed = g.effects(id).kills;
         if killed != Location::None {

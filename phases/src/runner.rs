@@ -43,6 +43,12 @@ impl<const N: usize> From<[Phase; N]> for Suite {
     }
 }
 
+impl FromIterator<Phase> for Suite {
+    fn from_iter<T: IntoIterator<Item = Phase>>(phases: T) -> Self {
+        Self(phases.into_iter().collect())
+    }
+}
+
 impl Suite {
     /// These phases, then those of `other`.
     pub fn then(mut self, other: Self) -> Self {
@@ -60,6 +66,24 @@ impl Suite {
         Ok(())
     }
 
+    /// Puts `phase` after the first phase called `name`.
+    ///
+    /// # Errors
+    /// If there is none.
+    pub fn insert_after(&mut self, name: &str, phase: Phase) -> Result<(), UnknownPhase> {
+        let index = self.find(name, "phase", |_| true)?;
+        self.0.insert(index + 1, phase);
+        Ok(())
+    }
+
+    /// The first phase called `name`, by itself.
+    ///
+    /// # Errors
+    /// If there is none.
+    pub fn into_phase(mut self, name: &str) -> Result<Phase, UnknownPhase> {
+        self.find(name, "phase", |_| true).map(|index| self.0.swap_remove(index))
+    }
+
     /// Takes out the optional phases called `name`.
     ///
     /// # Errors
@@ -68,6 +92,11 @@ impl Suite {
         self.find(name, "optional phase", |phase| phase.optional)?;
         self.0.retain(|phase| !phase.optional || phase.name != name);
         Ok(())
+    }
+
+    /// The names of all phases, each once.
+    pub fn all_names(&self) -> Vec<&'static str> {
+        self.names(|_| true)
     }
 
     /// The names of the optional phases, each once.
@@ -110,8 +139,8 @@ pub enum PhaseError {
 /// Watches the steps of a compilation.
 #[allow(unused_variables)]
 pub trait Observer {
-    /// Whether the graph is verified after each phase.
-    fn verifies(&self) -> bool {
+    /// Whether the graph is verified after this phase.
+    fn verifies(&self, phase: &str) -> bool {
         cfg!(debug_assertions)
     }
 
@@ -129,6 +158,15 @@ pub trait Observer {
 
 /// Watches nothing.
 impl Observer for () {}
+
+/// Has the graph verified after every phase, in a release build too.
+pub struct Verifying;
+
+impl Observer for Verifying {
+    fn verifies(&self, _: &str) -> bool {
+        true
+    }
+}
 
 /// A suite that is ready to run, any number of times, in one world.
 pub struct Runner(Vec<(&'static str, GraphSystem)>);
@@ -164,7 +202,7 @@ impl Runner {
         observer: &mut dyn Observer,
     ) -> Result<(), PhaseError> {
         observer.timed(phase, start.elapsed());
-        if observer.verifies() {
+        if observer.verifies(phase) {
             world.with_graph(|g| verify(g)).map_err(|error| PhaseError::Broken { phase, error })?;
         }
         if observer.wants_graphs() {

@@ -5,23 +5,38 @@ use sargasso_ir::analysis::{BlockId, ControlFlow};
 use sargasso_ir::nodes::{Checkpoint, Invoke, LoopBegin, Safepoint};
 use sargasso_ir::{Bailout, Graph, NodeId};
 
-/// Puts a safepoint at the top of each loop that can go round without a call.
+/// Puts a safepoint at the top of each loop that could go round without one, and where recursion could.
 pub fn insert_safepoints(loops: Query<(&NodeId, &LoopBegin)>, mut g: Graph, mut cfg: Local<ControlFlow>) {
-    if loops.is_empty() || !g.runtime().polls_in_loops() {
+    if !g.runtime().polls_in_loops() {
         return;
     }
-    cfg.compute(&g);
-    for (&header, _) in &loops {
-        let block = cfg.block_of(header);
-        if always_calls(&g, &cfg, block) {
-            continue;
+    let headers = loops.iter().map(|(&header, _)| header);
+    if !g.runtime().interrupts_frames() {
+        let entry = g.nodes().any(|id| g.is::<Invoke>(id)).then(|| g.start());
+        for place in headers.chain(entry) {
+            let state = g.empty_state();
+            poll_after(&mut g, place, Some(state));
         }
-        let Some(checkpoint) = cfg.control_nodes(&g, block).find(|&id| g.is::<Checkpoint>(id)) else {
-            return g.fail(Bailout::new("a loop does not begin with a checkpoint for its safepoint"));
-        };
-        g.set_current_position(g.position(checkpoint));
-        let safepoint = g.add(Safepoint { state: None });
-        g.insert_before(g.next(checkpoint), safepoint);
+    } else if !loops.is_empty() {
+        cfg.compute(&g);
+        headers.for_each(|header| poll_with_state(&mut g, &cfg, cfg.block_of(header)));
+    }
+}
+
+fn poll_after(g: &mut Graph, place: NodeId, state: Option<NodeId>) {
+    g.set_current_position(g.position(place));
+    let safepoint = g.add(Safepoint { state });
+    g.insert_before(g.next(place), safepoint);
+}
+
+fn poll_with_state(g: &mut Graph, cfg: &ControlFlow, header: BlockId) {
+    if always_calls(g, cfg, header) {
+        return;
+    }
+    let first = cfg.control_nodes(g, header).find(|&id| g.is::<Checkpoint>(id));
+    match first {
+        Some(checkpoint) => poll_after(g, checkpoint, None),
+        None => g.fail(Bailout::new("a loop does not begin with a checkpoint for its safepoint")),
     }
 }
 

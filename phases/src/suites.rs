@@ -1,7 +1,10 @@
 //! The order of the phases.
 
 use crate::lowering::{accesses, custom, objects, types};
-use crate::{Phase, Suite, block_order, cleanup, conditions, guards, inlining, loads, null_checks, safepoints};
+use crate::{
+    Phase, Suite, UnknownPhase, assumptions, block_order, cleanup, conditions, guards, inlining, loads, null_checks,
+    safepoints,
+};
 
 /// Optimizes objects, calls and guards as the source program has them.
 pub fn high() -> Suite {
@@ -13,6 +16,7 @@ pub fn high() -> Suite {
         Phase::optional("inline", inlining::inline_calls),
         Phase::optional("eliminate-loads", loads::eliminate_loads),
         Phase::optional("eliminate-conditions", conditions::eliminate_conditions),
+        Phase::optional("merge-assumption-checks", assumptions::merge_assumption_checks),
     ])
 }
 
@@ -29,6 +33,8 @@ pub fn mid() -> Suite {
         Phase::required("lower-allocations", objects::lower_allocations),
         Phase::required("lower-monitors", objects::lower_monitors),
         Phase::required("lower-headers", types::lower_headers),
+        // The host's lowerings may have used kinds of its own.
+        Phase::required("lower-custom", custom::lower_custom),
     ])
 }
 
@@ -45,4 +51,18 @@ pub fn low() -> Suite {
 /// The high, mid and low suites.
 pub fn all() -> Suite {
     high().then(mid()).then(low())
+}
+
+/// One of these four suites, or else one of their phases.
+///
+/// # Errors
+/// If nothing has this name.
+pub fn named(name: &str) -> Result<Suite, UnknownPhase> {
+    Ok(match name {
+        "high" => high(),
+        "mid" => mid(),
+        "low" => low(),
+        "all" => all(),
+        _ => Suite::from([all().into_phase(name)?]),
+    })
 }

@@ -4,7 +4,7 @@
 use sargasso_ir::{FunctionId, Graph, GraphWorld, Kind, Node, text};
 use sargasso_java::{ClassPath, Java, Metadata};
 use sargasso_jdk::Jdk;
-use sargasso_phases::{Observer, Runner, suites};
+use sargasso_phases::{Runner, Verifying, suites};
 use std::path::Path;
 use std::process::Command;
 use std::rc::Rc;
@@ -44,14 +44,6 @@ pub struct Case {
     /// The method.
     pub method: FunctionId,
     inlines: bool,
-}
-
-struct Verifying;
-
-impl Observer for Verifying {
-    fn verifies(&self) -> bool {
-        true
-    }
 }
 
 impl Case {

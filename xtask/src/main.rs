@@ -16,7 +16,10 @@ enum Task {
     Test(Passed),
     /// Runs all tests with their full matrices and many more random cases
     Soak(Passed),
-    /// Runs a benchmark: `java` or `storage`
+    /// Runs a million random programs through the interpreter and the compiler
+    #[command(disable_help_flag = true)]
+    Fuzz(Passed),
+    /// Runs a benchmark: `ir`, `java` or `storage`
     #[command(disable_help_flag = true)]
     Bench(Passed),
     /// Checks the format, and runs clippy on all code
@@ -33,7 +36,11 @@ struct Passed {
 fn main() -> Result<()> {
     let (task, sh, cargo) = (Task::parse(), Shell::new()?, std::env::var("CARGO").unwrap_or("cargo".into()));
     sh.change_dir(Path::new(env!("CARGO_MANIFEST_DIR")).parent().context("xtask is in no workspace")?);
-    if !matches!(task, Task::Lint) {
+    let needs_jdk = match &task {
+        Task::Bench(Passed { arguments }) => arguments.first().is_some_and(|name| name == "java"),
+        other => !matches!(other, Task::Lint | Task::Fuzz(_)),
+    };
+    if needs_jdk {
         sh.set_var("JAVA_HOME", provide_jdk(&sh)?.home());
     }
     match task {
@@ -48,13 +55,18 @@ fn main() -> Result<()> {
         Task::Soak(Passed { arguments }) => {
             cmd!(sh, "{cargo} test --workspace {arguments...}").env("SARGASSO_SOAK", "1").run()?
         }
+        Task::Fuzz(Passed { arguments }) => {
+            cmd!(sh, "{cargo} run --release --package sargasso-fuzz -- {arguments...}").run()?
+        }
         Task::Bench(Passed { arguments }) => {
-            let flags = cmd!(sh, "{cargo} run --release --package sargasso-cli -- flags").read()?;
-            let run = cmd!(
+            if needs_jdk {
+                sh.set_var("SARGASSO_FLAGS", cmd!(sh, "{cargo} run --release --package sargasso-cli -- flags").read()?);
+            }
+            cmd!(
                 sh,
                 "{cargo} run --release --manifest-path bench/Cargo.toml --target-dir target/bench -- {arguments...}"
-            );
-            run.env("SARGASSO_FLAGS", flags).run()?;
+            )
+            .run()?;
         }
         Task::Lint => {
             for manifest in ["Cargo.toml", "bench/Cargo.toml"] {

@@ -267,12 +267,12 @@ impl Assembler {
     }
 
     /// `call target`.
-    pub fn call_register(&mut self, target: Register) {
+    pub fn call_indirect(&mut self, target: impl Into<Operand>) {
         self.legacy(plain(Size::Dword, 0xff), 2, target.into());
     }
 
     /// `jmp target`.
-    pub fn jump_register(&mut self, target: Register) {
+    pub fn jump_indirect(&mut self, target: impl Into<Operand>) {
         self.legacy(plain(Size::Dword, 0xff), 4, target.into());
     }
 

@@ -226,8 +226,9 @@ impl Assembler {
         point.bytes + point.pieces.checked_sub(1).map_or(0, |last| self.pieces[last as usize].total)
     }
 
+    /// Where a label is in the finished code.
     #[inline]
-    fn offset_of(&self, label: Label) -> u32 {
+    pub fn offset_of(&self, label: Label) -> u32 {
         let point = self.labels[label.0 as usize];
         assert!(point.bytes != UNBOUND.bytes, "a label was used but never bound");
         self.offset(point)

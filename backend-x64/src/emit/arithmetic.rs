@@ -182,6 +182,7 @@ impl Emitter<'_> {
             FloatFunction::Nearest => return self.a.round(precision, to, value, 0),
             FloatFunction::Floor => return self.a.round(precision, to, value, 1),
             FloatFunction::Ceil => return self.a.round(precision, to, value, 2),
+            FloatFunction::Truncate => return self.a.round(precision, to, value, 3),
         };
         self.a.float(instruction, precision, to, value, right);
     }

@@ -57,18 +57,24 @@ impl Emitter<'_> {
         }
     }
 
-    pub(super) fn atomic(&mut self, operation: AtomicOp, size: Size, mode: Mode) {
-        let (value, cell, to) = (self.register(), self.memory(mode), self.register());
-        if operation == AtomicOp::CompareExchange {
+    pub(super) fn atomic(&mut self, operation: AtomicOp, stored: MemoryType, mode: Mode) {
+        let (value, cell, to, size) =
+            (self.register(), self.memory(mode), self.register(), Size::of_bytes(stored.size()));
+        if operation != AtomicOp::CompareExchange {
+            self.copy_register(size.max(Size::Dword), to, value);
+        }
+        if operation != AtomicOp::Exchange {
             self.a.lock();
-            return self.a.cmpxchg(size, cell, value);
         }
-        self.copy_register(size, to, value);
-        if operation == AtomicOp::Exchange {
-            return self.a.xchg(size, cell, to);
+        match operation {
+            AtomicOp::Exchange => self.a.xchg(size, cell, to),
+            AtomicOp::Add => self.a.xadd(size, cell, to),
+            AtomicOp::CompareExchange => self.a.cmpxchg(size, cell, value),
         }
-        self.a.lock();
-        self.a.xadd(size, cell, to);
+        // These leave the register's upper part as it was; a comparison that succeeds does so at 32 bits too.
+        if size < Size::Dword || size == Size::Dword && operation == AtomicOp::CompareExchange {
+            self.a.extend(Size::Dword, to, size, to, matches!(stored, MemoryType::I8 | MemoryType::I16));
+        }
     }
 
     /// A locked instruction is a full fence, and quicker than `mfence`. Below the frame, it waits for no spill.

@@ -8,7 +8,7 @@ mod memory;
 mod moves;
 mod switch;
 
-use crate::assembler::{Assembler, Label, Mem, Operand};
+use crate::assembler::{Assembler, Label, Mem, Operand, Size};
 use crate::operation::{Mode, Op, Source};
 use crate::registers::{ALLOCATABLE, RBP, RSP};
 use crate::select::InstructionSelector;
@@ -109,7 +109,9 @@ impl Scratch {
         emitter.blocks()?;
         emitter.slow_paths()?;
         host.finish(a);
+        let end = a.here();
         a.finish(&mut code.bytes, &mut code.sites);
+        code.instructions_size = a.offset_of(end);
         Ok(())
     }
 }
@@ -129,6 +131,14 @@ impl Emitter<'_> {
                 let (from, to) = (self.register(), self.register());
                 self.a.move_value(class, to, from);
             }
+            Op::ReadPinned(from) => {
+                let to = self.register();
+                self.copy_register(Size::Qword, to, from);
+            }
+            Op::WritePinned(to) => {
+                let from = self.register();
+                self.copy_register(Size::Qword, to, from);
+            }
             Op::Alu(operation, size, source) => self.alu(operation, size, source),
             Op::Multiply(size, source) => self.multiply(size, source),
             Op::Lea(size, mode) => self.lea(size, mode),
@@ -145,7 +155,7 @@ impl Emitter<'_> {
             Op::Load(stored, mode) => self.load(stored, mode),
             Op::Store(stored, mode, source) => self.store(stored, mode, source),
             Op::Modify(operation, size, mode, source) => self.modify(operation, size, mode, source),
-            Op::Atomic(operation, size, mode) => self.atomic(operation, size, mode),
+            Op::Atomic(operation, stored, mode) => self.atomic(operation, stored, mode),
             Op::Fence => self.fence(),
             Op::Pause => self.a.pause(),
             Op::Prefetch(mode) => {

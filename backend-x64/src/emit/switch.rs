@@ -108,7 +108,7 @@ impl Emitter<'_> {
         self.a.lea(Size::Qword, base, Mem::Label(table));
         self.a.extend(Size::Qword, index, Size::Dword, Mem::indexed(base, index, 2, 0), true);
         self.a.alu(Alu::Add, Size::Qword, base, index);
-        self.a.jump_register(base);
+        self.a.jump_indirect(base);
         let mut next = i64::from(ranges[0].first);
         let mut targets = Vec::new();
         for range in ranges {

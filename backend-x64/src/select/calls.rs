@@ -43,7 +43,7 @@ pub(super) fn add_rules(rules: &mut Rules) {
     rules.add(|s, id, NativeCall { target, arguments, .. }| {
         s.input(target, Access::Use, Constraint::Fixed(RAX));
         let convention = s.conventions.native;
-        call(s, id, arguments, &convention, Op::NativeCall);
+        call(s, id, s.g.items(arguments), &convention, Op::NativeCall);
     });
     rules.add(|s, id, StubCall { condition, arguments, stub, .. }| stub_call(s, id, condition, arguments, stub));
     rules.add(|s, id, SafepointCall { state, arguments, stub, .. }| {
@@ -75,12 +75,17 @@ fn invoke(s: &mut Select, id: NodeId, invoke: Invoke) {
         None => OnThrow::Unwind,
     };
     s.stop(Stop::Safepoint, invoke.state);
-    let convention = s.conventions.invoke;
-    call(s, id, invoke.arguments, &convention, Op::Invoke(invoke.function, invoke.dispatch, on_throw));
+    let (convention, mut arguments) = (s.conventions.invoke, s.g.items(invoke.arguments));
+    if invoke.dispatch == Dispatch::Indirect {
+        arguments
+            .split_off_last()
+            .into_iter()
+            .for_each(|&pointer| s.input(pointer, Access::Use, Constraint::Fixed(RAX)));
+    }
+    call(s, id, arguments, &convention, Op::Invoke(invoke.function, invoke.dispatch, on_throw));
 }
 
-fn call(s: &mut Select, id: NodeId, arguments: NodeList, convention: &CallingConvention, operation: Op) {
-    let arguments = s.g.items(arguments);
+fn call(s: &mut Select, id: NodeId, arguments: &[NodeId], convention: &CallingConvention, operation: Op) {
     let classes: SmallVec<[ValueClass; 8]> = arguments.iter().map(|&argument| s.class(argument)).collect();
     for (&argument, place) in arguments.iter().zip(convention.places(classes.into_iter())) {
         let constraint = match place {

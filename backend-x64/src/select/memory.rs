@@ -5,7 +5,7 @@ use super::{Rules, Select};
 use crate::assembler::{Alu, Size};
 use crate::operation::{Op, Source};
 use crate::registers::RAX;
-use sargasso_backend::{Access, Constraint, Stop};
+use sargasso_backend::{Access, Constraint, Register, Stop};
 use sargasso_ir::nodes::*;
 use sargasso_ir::{NodeId, ValueClass};
 
@@ -46,10 +46,26 @@ pub(super) fn add_rules(rules: &mut Rules) {
     rules.add(|s, id, Decompress { value, compression }| {
         s.unary(id, value, Op::Decompress { compression, non_null: s.g.reference_stamp(value).is_non_null() });
     });
+    rules.add(|s, id, ReadPinned { index }| {
+        let register = pinned(s, index);
+        s.finish(id, Op::ReadPinned(register));
+    });
+    rules.add(|s, _, WritePinned { value, index }| {
+        let register = pinned(s, index);
+        s.read(value);
+        s.emit(Op::WritePinned(register));
+    });
     rules.add(|s, _, Blackhole { value }| {
         s.input(value, Access::Use, Constraint::Any);
         s.emit(Op::Nothing);
     });
+}
+
+fn pinned(s: &mut Select, index: u8) -> Register {
+    s.conventions.pinned.get(usize::from(index)).copied().unwrap_or_else(|| {
+        s.fail(format!("the host pins no register {index}"));
+        RAX
+    })
 }
 
 fn fault_as_null_check(s: &mut Select, state: Option<NodeId>) {
@@ -114,5 +130,5 @@ fn atomic(s: &mut Select, id: NodeId, Atomic { address, value, expected, operati
         }
         None => s.define(id),
     }
-    s.emit(Op::Atomic(operation, Size::of_bytes(access.memory_type.size()), mode));
+    s.emit(Op::Atomic(operation, access.memory_type, mode));
 }

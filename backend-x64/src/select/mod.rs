@@ -75,7 +75,7 @@ impl InstructionSelector {
         let Self { rules, selection, details } = self;
         details.tables.clear();
         details.stub_calls.clear();
-        Selector::new(g, schedule, lir, selection, conventions.thread).run(Op::Jump, |selector, id| {
+        Selector::new(g, schedule, lir, selection, conventions.pinned.first().copied()).run(Op::Jump, |selector, id| {
             match rules.0.get(g.kind(id)) {
                 Some(rule) => rule(&mut Select { selector, features, conventions, details }, id),
                 None => selector.fail(format!("x86-64 has no instruction for a {:?}", g.kind(id))),

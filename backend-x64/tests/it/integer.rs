@@ -270,8 +270,8 @@ fn stack_and_control() {
             let whole = [int(Size::Qword, register)];
             l.expect(Push, &whole).push(register);
             l.expect(Pop, &whole).pop(register);
-            l.expect(Call, &whole).call_register(register);
-            l.expect(Jmp, &whole).jump_register(register);
+            l.expect(Call, &whole).call_indirect(register);
+            l.expect(Jmp, &whole).jump_indirect(register);
         }
         for (condition, [jumps, ..]) in CONDITIONS {
             l.expect(jumps, &[Argument::Distance(0)]).jump_patchable(Some(condition));

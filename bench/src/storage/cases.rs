@@ -1,10 +1,10 @@
 //! The operations that are timed. One that builds a graph includes starting it.
 
 use super::arena::Arena;
-use sargasso_ir::bevy_ecs::system::Query;
-use sargasso_ir::nodes::{Add, Dispatch, FrameState, Mul, Phi, Resume, Return, Xor};
-use sargasso_ir::runtime::{BareRuntime, Call, Handler};
-use sargasso_ir::{Builder, DetachedGraph, FunctionId, Graph, GraphWorld, Node, NodeId, Stamp};
+use sargasso::ir::bevy_ecs::system::Query;
+use sargasso::ir::nodes::{Add, Dispatch, FrameState, Mul, Phi, Resume, Return, Xor};
+use sargasso::ir::runtime::{BareRuntime, Call, Handler};
+use sargasso::ir::{Builder, DetachedGraph, FunctionId, Graph, GraphWorld, Node, NodeId, Stamp};
 use std::hint::black_box;
 use std::rc::Rc;
 use std::sync::Arc;

@@ -3,9 +3,8 @@
 mod arena;
 mod cases;
 
-use crate::report::{median, print_table};
+use crate::report::{cpu_seconds, median, print_table};
 use cases::{CASES, Pass};
-use rustix::time::{ClockId, clock_gettime};
 
 const SIZES: [usize; 3] = [30, 1_000, 100_000];
 /// A small graph is repeated up to this, as reading the clock takes a system call.
@@ -25,7 +24,7 @@ pub fn run(options: &Options) -> anyhow::Result<()> {
         let cell = |size| compare((case.graph)(size), case.arena.map(|arena| arena(size)), size, options.samples);
         row(case.name, SIZES.map(cell))
     });
-    print_table("Thread CPU time, ns per node (plain arena)", &header, times);
+    print_table("CPU time, ns per node (plain arena)", &header, times);
 
     let bytes = SIZES.map(bytes_per_node);
     let rows = ["In a new world", "Detached"].into_iter().enumerate();
@@ -44,17 +43,16 @@ fn compare(graph: Pass, arena: Option<Pass>, size: usize, samples: u16) -> Strin
 }
 
 fn sample(pass: &mut Pass, size: usize) -> f64 {
-    let (repeats, start) = (NODES_PER_SAMPLE / size, clock_gettime(ClockId::ThreadCPUTime));
+    let (repeats, start) = (NODES_PER_SAMPLE / size, cpu_seconds());
     (0..repeats).for_each(|_| pass());
-    let spent = clock_gettime(ClockId::ThreadCPUTime) - start;
-    (spent.tv_sec as f64 * 1e9 + spent.tv_nsec as f64) / (repeats * size) as f64
+    1e9 * (cpu_seconds() - start) / (repeats * size) as f64
 }
 
 /// What the graph adds to an empty world, and the size of its detached copy. Many copies of a small graph even out what
 /// the allocator caches.
 fn bytes_per_node(size: usize) -> [usize; 2] {
     let copies = NODES_PER_SAMPLE / size;
-    let mut worlds: Vec<_> = (0..copies).map(|_| sargasso_ir::GraphWorld::default()).collect();
+    let mut worlds: Vec<_> = (0..copies).map(|_| sargasso::ir::GraphWorld::default()).collect();
     let empty = allocated_bytes();
     worlds.iter_mut().for_each(|world| cases::build_function(world, size));
     let built = allocated_bytes();

@@ -7,4 +7,5 @@ mod compiled_code;
 mod corpus;
 mod harness;
 mod options;
+mod text;
 mod workloads;

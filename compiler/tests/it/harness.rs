@@ -59,7 +59,7 @@ impl Harness {
 pub struct Verifying;
 
 impl Observer for Verifying {
-    fn verifies(&self) -> bool {
+    fn verifies(&self, _: &str) -> bool {
         true
     }
 }

@@ -135,7 +135,7 @@ impl Host for Managed {
         registers().for_each(|register| a.store_value(ValueClass::I64, saved(register), register));
         a.mov(Size::Qword, RDI, RSP);
         a.mov_absolute(RAX, stop as *const () as u64);
-        a.call_register(RAX);
+        a.call_indirect(RAX);
         registers().for_each(|register| a.load_value(ValueClass::I64, register, saved(register)));
         a.alu_immediate(Alu::Add, Size::Qword, RSP, size);
         a.ret();

@@ -116,6 +116,10 @@ fn a_loop_polls_with_its_references_in_the_map() {
         fn polls_in_loops(&self) -> bool {
             true
         }
+
+        fn interrupts_frames(&self) -> bool {
+            true
+        }
     }
     let outcome =
         Harness { runtime: Rc::new(Polling), ..Harness::default() }.try_compile(&mut Managed::default(), |b| {

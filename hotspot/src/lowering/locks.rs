@@ -69,7 +69,8 @@ pub fn enter(config: &Config, b: &mut Builder, object: NodeId, record: NodeId) {
     if config.flags.monitor_table {
         b.store_constant(record, 0, I64, 0);
     } else if !config.flags.locks_inline {
-        // Legacy locking takes a zero, such as an earlier region may have left, for a recursion with nothing to release.
+        // Legacy locking takes a zero, such as an earlier region may have left, for a recursion with nothing to
+        // release.
         b.store_constant(record, 0, I64, config.object.lock_mask.into());
     }
     if config.flags.locks_inline {

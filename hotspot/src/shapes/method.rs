@@ -122,7 +122,7 @@ impl<'a> MethodShapes<'a> {
         a.push(RAX);
         a.mov(Size::Qword, RDI, THREAD);
         a.mov_absolute(RAX, self.config.addresses.enable_reserved_zone);
-        a.call_register(RAX);
+        a.call_indirect(RAX);
         a.pop(RAX);
         jump_to(a, None, self.config.addresses.delayed_overflow);
     }

@@ -38,7 +38,7 @@ fn conventions(config: &Config) -> Conventions {
         invoke: JAVA,
         native: SystemV::CONVENTION,
         reserved,
-        thread: Some(THREAD),
+        pinned: &[THREAD],
         heap_base,
         frame_words: 0,
     }
@@ -71,7 +71,7 @@ pub fn call_vm(config: &Config, a: &mut Assembler) {
     a.mov(Size::Qword, R11, RAX);
     a.site(SiteKind::Mark(VM_CALL));
     a.mov_absolute(RAX, 0);
-    a.call_register(R11);
+    a.call_indirect(R11);
     for field in [at.last_sp, at.last_fp, at.last_pc] {
         a.store_immediate(Size::Qword, in_thread(at.anchor + field), 0);
     }
@@ -90,7 +90,7 @@ fn trap_request(config: &Config, trap: Trap) -> u8 {
         Reason::TypeProfile => codes.type_profile,
         Reason::Unresolved => codes.unresolved,
         Reason::Exception => codes.no_handler,
-        Reason::Constraint => codes.constraint,
+        Reason::Constraint | Reason::Invalidated => codes.constraint,
     };
     reason << codes.reason_shift | if trap.keeps_code { codes.keep_code } else { codes.reinterpret }
 }

@@ -56,7 +56,7 @@ impl Host for StubShapes<'_> {
     }
 
     fn call_native(&mut self, a: &mut Assembler) {
-        if self.sort == Sort::Leaf { a.call_register(RAX) } else { call_vm(self.config, a) }
+        if self.sort == Sort::Leaf { a.call_indirect(RAX) } else { call_vm(self.config, a) }
     }
 
     fn call_stub(&mut self, a: &mut Assembler, stub: u32, _: Option<DebugId>) -> Result<(), Bailout> {

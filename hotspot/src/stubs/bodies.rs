@@ -86,7 +86,8 @@ fn refers(config: &Config, b: &mut Builder) -> NodeId {
     b.as_boolean(same)
 }
 
-/// Has the VM throw the exception, and takes it back unless the caller was deoptimized meanwhile. The messages are the interpreter's.
+/// Has the VM throw the exception, and takes it back unless the caller was deoptimized meanwhile. The messages are the
+/// interpreter's.
 fn new_exception(config: &Config, b: &mut Builder, stub: Stub) -> NodeId {
     let text = |b: &mut Builder, text: &'static CStr| b.i64(text.as_ptr().expose_provenance() as i64);
     let format = |b: &mut Builder, formatter: *const (), count| {

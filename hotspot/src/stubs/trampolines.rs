@@ -57,9 +57,9 @@ fn unwind(config: &Config, a: &mut Assembler) {
     // This aligns the stack too.
     a.push(RAX);
     a.mov_absolute(RAX, config.addresses.find_caller_handler);
-    a.call_register(RAX);
+    a.call_indirect(RAX);
     a.mov(Size::Qword, R10, RAX);
     a.pop(RAX);
     a.pop(RDX);
-    a.jump_register(R10);
+    a.jump_indirect(R10);
 }

@@ -3,7 +3,7 @@
 use super::Graph;
 use crate::nodes::{Anchor, LoopBegin, Phi};
 use crate::{NodeId, Role};
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 impl Graph<'_> {
     /// The merge that an end enters, and the end's index among its inputs.
@@ -88,8 +88,12 @@ impl Graph<'_> {
 
     /// Deletes the control flow that starts at `first`, which can no longer be reached, with all that depends on it.
     pub fn kill_control(&mut self, first: NodeId) {
+        self.kill_all(&[first]);
+    }
+
+    pub(super) fn kill_all(&mut self, firsts: &[NodeId]) {
         let mut dead: SmallVec<[NodeId; 32]> = SmallVec::new();
-        let mut pending: SmallVec<[NodeId; 8]> = smallvec![first];
+        let mut pending: SmallVec<[NodeId; 8]> = firsts.into();
         while let Some(id) = pending.pop() {
             if !self.is_alive(id) {
                 continue;

@@ -66,6 +66,17 @@ impl Graph<'_> {
         }
     }
 
+    /// Checks a node that is about to be added, as the verifier would. Its stamp and its folding can then be trusted
+    /// not to panic.
+    ///
+    /// # Errors
+    /// What is wrong with it.
+    pub fn check<K: Node>(&mut self, node: &K) -> Result<(), String> {
+        let inputs = self.pack(node).inputs;
+        crate::verifier::check_inputs(self, K::kind(), &[inputs.singles(), self.items(inputs.list)].concat())?;
+        node.try_validate(self)
+    }
+
     #[inline(always)]
     fn pack<K: Node>(&mut self, node: &K) -> PackedNode {
         let mut writer = RowWriter { node: PackedNode::default(), heap: &mut self.tables.heap };

@@ -3,8 +3,10 @@
 mod canonical;
 mod control;
 mod edit;
+mod loops;
 mod world;
 
+pub use loops::Jumps;
 pub use world::{GraphSystem, GraphWorld};
 pub(crate) use world::{attach, detach};
 
@@ -20,7 +22,7 @@ use std::collections::VecDeque;
 
 /// The kind of row 0 and of deleted nodes.
 #[derive(Node, Clone)]
-struct Deleted;
+pub(crate) struct Deleted;
 
 /// A node's packed data fields.
 #[derive(Component, Clone, Copy, Default, PartialEq)]
@@ -183,8 +185,12 @@ impl<'w> Graph<'w> {
     /// Gives the function a further parameter, and returns its value.
     pub fn add_parameter(&mut self, stamp: Stamp) -> NodeId {
         let index = self.tables.parameter_classes.len() as u32;
-        self.tables.parameter_classes.push(stamp.class().unwrap_or(ValueClass::I64));
+        self.declare_parameter(stamp.class().unwrap_or(ValueClass::I64));
         self.add(crate::nodes::Parameter { start: self.start(), index, stamp })
+    }
+
+    pub(crate) fn declare_parameter(&mut self, class: ValueClass) {
+        self.tables.parameter_classes.push(class);
     }
 
     /// The number of nodes.
@@ -419,6 +425,11 @@ impl<'w> Graph<'w> {
 
     pub(crate) fn heap(&self) -> &DataHeap {
         &self.tables.heap
+    }
+
+    #[doc(hidden)]
+    pub fn heap_mut(&mut self) -> &mut DataHeap {
+        &mut self.tables.heap
     }
 
     #[inline]

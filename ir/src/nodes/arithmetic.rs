@@ -2,15 +2,16 @@
 //!
 //! Normal form: a constant operand stands last, constants are added rather than subtracted, and `0 - x` negates.
 
-use super::{Shl, infer_stamp, out_of_order};
+use super::{Shl, evaluate, infer_stamp, out_of_order, validate};
+use crate::interpreter::{Exit, Run};
 use crate::{Data, Fold, Graph, IntStamp, Node, NodeId, Stamp};
 
 /// Declares a kind with the integer inputs `x` and `y` of one width.
 macro_rules! binary_kind {
-    ($(#[$doc:meta])* $name:ident, $transfer:ident) => {
+    ($(#[$doc:meta])* $name:ident, $transfer:ident, $operation:ident) => {
         $(#[$doc])*
         #[derive(Node, Clone, Copy)]
-        #[node(stamp, fold, uniform)]
+        #[node(stamp, fold, uniform, evaluate)]
         pub struct $name {
             /// The left operand.
             #[input(int)]
@@ -21,13 +22,14 @@ macro_rules! binary_kind {
         }
 
         infer_stamp!($name: |node, g| g.int_stamp(node.x).$transfer(g.int_stamp(node.y)));
+        evaluate!($name: |node, run| run.bits(node.x).$operation(run.bits(node.y)));
     };
 }
 pub(super) use binary_kind;
 
 binary_kind!(
     /// `x + y`.
-    Add, add
+    Add, add, wrapping_add
 );
 
 impl Fold for Add {
@@ -59,7 +61,7 @@ impl Fold for Add {
 
 binary_kind!(
     /// `x - y`.
-    Sub, sub
+    Sub, sub, wrapping_sub
 );
 
 impl Fold for Sub {
@@ -82,7 +84,7 @@ impl Fold for Sub {
 
 binary_kind!(
     /// `x * y`.
-    Mul, mul
+    Mul, mul, wrapping_mul
 );
 
 impl Fold for Mul {
@@ -106,7 +108,7 @@ impl Fold for Mul {
 
 /// The high 64 bits of the 128-bit product of two 64-bit integers.
 #[derive(Node, Clone, Copy)]
-#[node(stamp, uniform)]
+#[node(stamp, uniform, validate, evaluate)]
 pub struct MulHigh {
     /// The left operand.
     #[input(int)]
@@ -123,6 +125,11 @@ infer_stamp!(MulHigh: |node, g| match g.as_int(node.x).zip(g.as_int(node.y)) {
     Some((x, y)) => IntStamp::constant(64, ((u128::from(x as u64) * u128::from(y as u64)) >> 64) as i64),
     None => IntStamp::any(64),
 });
+validate!(MulHigh: |node, g| { g.int_stamp(node.x).bits() == 64 => "its operands must have 64 bits", });
+evaluate!(MulHigh: |node, run| {
+    let wide = |id| if node.signed { i128::from(run.int(id)) } else { run.bits(id).into() };
+    (wide(node.x).wrapping_mul(wide(node.y)) >> 64) as u64
+});
 
 /// An operation that can be checked for signed overflow.
 #[derive(Data, Clone, Copy, PartialEq, Eq, Debug)]
@@ -137,7 +144,7 @@ pub enum ExactOp {
 
 /// Whether the signed result of `x` and `y` does not fit their width.
 #[derive(Node, Clone, Copy)]
-#[node(stamp, fold, uniform)]
+#[node(stamp, fold, uniform, evaluate)]
 pub struct Overflows {
     /// The left operand.
     #[input(int)]
@@ -150,6 +157,16 @@ pub struct Overflows {
 }
 
 infer_stamp!(Overflows: |_, _| Stamp::Condition);
+evaluate!(Overflows: |node, run| exact_result(run, node.operation, node.x, node.y).is_none());
+
+fn exact_result(run: &Run<'_>, operation: ExactOp, x: NodeId, y: NodeId) -> Option<i64> {
+    let result = match operation {
+        ExactOp::Add => run.int(x).checked_add(run.int(y)),
+        ExactOp::Sub => run.int(x).checked_sub(run.int(y)),
+        ExactOp::Mul => run.int(x).checked_mul(run.int(y)),
+    };
+    result.filter(|&result| run.width(x) == 64 || i32::try_from(result).is_ok())
+}
 
 /// The bounds of an exact result, and those of its width.
 fn exact_bounds(g: &Graph<'_>, operation: ExactOp, x: NodeId, y: NodeId) -> [(i128, i128); 2] {
@@ -167,7 +184,7 @@ impl Fold for Overflows {
 
 /// The result of an operation that a guard has found not to overflow. The two become one machine instruction.
 #[derive(Node, Clone, Copy)]
-#[node(pinned, stamp, uniform)]
+#[node(pinned, stamp, uniform, evaluate)]
 pub struct Exact {
     /// The guard against [`Overflows`].
     #[input(guard)]
@@ -187,10 +204,13 @@ infer_stamp!(Exact: |node, g| {
     let clamp = |bound: i128| bound.clamp(lowest, highest) as i64;
     IntStamp::range(g.int_stamp(node.x).bits(), clamp(min), clamp(max))
 });
+evaluate!(Exact: |node, run| {
+    exact_result(run, node.operation, node.x, node.y).ok_or_else(|| Exit::fault("an Exact overflows"))?
+});
 
 /// The low `from` bits of a value, extended to `to` bits. The value's own width does not matter.
 #[derive(Node, Clone, Copy)]
-#[node(stamp, fold)]
+#[node(stamp, fold, validate, evaluate)]
 pub struct Extend {
     /// The operand.
     #[input(int)]
@@ -206,6 +226,13 @@ pub struct Extend {
 infer_stamp!(Extend: |node, g| {
     let low = g.int_stamp(node.value).truncate(node.from);
     if node.signed { low.sign_extend(node.to) } else { low.zero_extend(node.to) }
+});
+validate!(Extend: |node, _| {
+    matches!((node.from, node.to), (8 | 16, 32) | (8 | 16 | 32, 64)) => "it extends 8, 16 or 32 bits to 32 or 64",
+});
+evaluate!(Extend: |node, run| {
+    let (unused, high) = (64 - node.from, run.bits(node.value) << (64 - node.from));
+    if node.signed { (high.cast_signed() >> unused).cast_unsigned() } else { high >> unused }
 });
 
 impl Fold for Extend {
@@ -228,7 +255,7 @@ impl Fold for Extend {
 
 /// The low half of a 64-bit integer.
 #[derive(Node, Clone, Copy)]
-#[node(stamp, fold)]
+#[node(stamp, fold, validate, evaluate)]
 pub struct Truncate {
     /// The operand.
     #[input(int)]
@@ -236,6 +263,8 @@ pub struct Truncate {
 }
 
 infer_stamp!(Truncate: |node, g| g.int_stamp(node.value).truncate(32));
+validate!(Truncate: |node, g| { g.int_stamp(node.value).bits() == 64 => "its operand must have 64 bits", });
+evaluate!(Truncate: |node, run| run.bits(node.value));
 
 impl Fold for Truncate {
     fn fold(&self, g: &mut Graph<'_>) -> Option<NodeId> {

@@ -3,8 +3,9 @@
 //! Normal form: a constant operand stands last, `x ^ -1` complements, and a constant count is less than the width.
 
 use super::arithmetic::binary_kind;
-use super::{Extend, infer_stamp, out_of_order};
+use super::{Extend, evaluate, infer_stamp, out_of_order, validate};
 use crate::{Data, Fold, Graph, IntStamp, Node, NodeId};
+use std::ops::{BitAnd, BitOr, BitXor};
 
 /// Whether `x` has no bit that `y` may lack.
 fn within(g: &Graph<'_>, x: NodeId, y: NodeId) -> bool {
@@ -13,7 +14,7 @@ fn within(g: &Graph<'_>, x: NodeId, y: NodeId) -> bool {
 
 binary_kind!(
     /// `x & y`.
-    And, and
+    And, and, bitand
 );
 
 impl Fold for And {
@@ -39,7 +40,7 @@ impl Fold for And {
 
 binary_kind!(
     /// `x | y`.
-    Or, or
+    Or, or, bitor
 );
 
 impl Fold for Or {
@@ -61,7 +62,7 @@ impl Fold for Or {
 
 binary_kind!(
     /// `x ^ y`.
-    Xor, xor
+    Xor, xor, bitxor
 );
 
 impl Fold for Xor {
@@ -94,10 +95,10 @@ fn simpler_count(g: &mut Graph<'_>, value: NodeId, count: NodeId) -> Option<Node
 }
 
 macro_rules! shift_kind {
-    ($(#[$doc:meta])* $name:ident, $transfer:expr) => {
+    ($(#[$doc:meta])* $name:ident, $transfer:expr, |$run:ident, $value:ident, $by:ident| $result:expr) => {
         $(#[$doc])*
         #[derive(Node, Clone, Copy)]
-        #[node(stamp, fold)]
+        #[node(stamp, fold, validate, evaluate)]
         pub struct $name {
             /// What is shifted.
             #[input(int)]
@@ -108,6 +109,11 @@ macro_rules! shift_kind {
         }
 
         infer_stamp!($name: |node, g| $transfer(g.int_stamp(node.value), g.int_stamp(node.count)));
+        validate!($name: |node, g| { g.int_stamp(node.count).bits() == 32 => "its count must have 32 bits", });
+        evaluate!($name: |node, $run| {
+            let ($value, $by) = (node.value, $run.bits(node.count) as u32 % $run.width(node.value));
+            $result
+        });
 
         impl Fold for $name {
             fn fold(&self, g: &mut Graph<'_>) -> Option<NodeId> {
@@ -134,19 +140,19 @@ macro_rules! shift_kind {
 
 shift_kind!(
     /// `value << count`.
-    Shl, IntStamp::shl
+    Shl, IntStamp::shl, |run, value, by| run.bits(value) << by
 );
 shift_kind!(
     /// A right shift that brings in zeros.
-    Shr, IntStamp::shr
+    Shr, IntStamp::shr, |run, value, by| run.bits(value) >> by
 );
 shift_kind!(
     /// A right shift that copies the sign.
-    Sar, IntStamp::sar
+    Sar, IntStamp::sar, |run, value, by| run.int(value) >> by
 );
 shift_kind!(
     /// A rotation toward the high bits.
-    RotateLeft, rotated
+    RotateLeft, rotated, |run, value, by| run.bits(value) << by | run.bits(value).unbounded_shr(run.width(value) - by)
 );
 
 fn rotated(value: &IntStamp, count: &IntStamp) -> IntStamp {
@@ -168,7 +174,7 @@ pub enum BitsOp {
 
 /// A function of an integer's bits. Counts are 32-bit integers.
 #[derive(Node, Clone, Copy)]
-#[node(stamp)]
+#[node(stamp, evaluate)]
 pub struct Bits {
     /// The operand.
     #[input(int)]
@@ -187,6 +193,15 @@ infer_stamp!(Bits: |node, g| {
         BitsOp::TrailingZeros => between(possible.trailing_zeros(), ones.trailing_zeros()),
         BitsOp::SwapBytes if ones == possible => IntStamp::constant(stamp.bits(), (ones.swap_bytes() >> unused) as i64),
         BitsOp::SwapBytes => IntStamp::any(stamp.bits()),
+    }
+});
+evaluate!(Bits: |node, run| {
+    let (bits, width) = (run.bits(node.value), run.width(node.value));
+    match node.operation {
+        BitsOp::Count => bits.count_ones().into(),
+        BitsOp::LeadingZeros => (bits.leading_zeros() + width - 64).into(),
+        BitsOp::TrailingZeros => bits.trailing_zeros().min(width).into(),
+        BitsOp::SwapBytes => bits.swap_bytes() >> (64 - width),
     }
 });
 

@@ -1,13 +1,14 @@
 //! Splits of the control flow.
 
-use super::{End, Equals, Merge, Not, Phi};
-use crate::{Graph, Node, NodeId, NodeList, Probability, Simplify};
+use super::{End, Equals, Merge, Not, Phi, evaluate, validate};
+use crate::interpreter::Outcome;
+use crate::{Graph, Node, NodeId, NodeList, Probability, Simplify, Text};
 use smallvec::SmallVec;
 use std::sync::Arc;
 
 /// A two-way branch.
 #[derive(Node, Clone, Copy)]
-#[node(split, simplify)]
+#[node(split, simplify, evaluate)]
 pub struct If {
     /// What decides.
     #[input(condition)]
@@ -21,6 +22,8 @@ pub struct If {
     /// How often it holds.
     pub probability: Probability,
 }
+
+evaluate!(If: |node, run| Outcome::Successor((!run.holds(node.condition)).into()));
 
 impl Simplify for If {
     fn simplify(&self, id: NodeId, g: &mut Graph<'_>) {
@@ -72,7 +75,7 @@ impl If {
 }
 
 /// Which successor of a [`Switch`] each value leads to.
-#[derive(Clone, PartialEq, Eq, Hash, Debug)]
+#[derive(Text, Clone, PartialEq, Eq, Hash, Debug)]
 pub struct SwitchTable {
     /// Values, in ascending order, each with the index of its successor.
     pub cases: Vec<(i32, u32)>,
@@ -91,7 +94,7 @@ impl SwitchTable {
 
 /// A multi-way branch on a 32-bit integer.
 #[derive(Node, Clone)]
-#[node(split, simplify)]
+#[node(split, simplify, validate, evaluate)]
 pub struct Switch {
     /// What decides.
     #[input(int)]
@@ -102,6 +105,15 @@ pub struct Switch {
     /// Which follows when.
     pub table: Arc<SwitchTable>,
 }
+
+validate!(Switch: |Switch { value, targets, table }, g| {
+    g.int_stamp(*value).bits() == 32 => "its value must have 32 bits",
+    table.cases.is_sorted_by(|a, b| a.0 < b.0) => "its cases must ascend",
+    table.probabilities.len() == targets.len() => "it needs one probability for each successor",
+    table.cases.iter().map(|case| case.1).chain([table.default]).all(|target| (target as usize) < targets.len())
+        => "its table names a successor that it lacks",
+});
+evaluate!(Switch: |node, run| Outcome::Successor(node.table.target(run.int(node.value) as i32) as usize));
 
 impl Simplify for Switch {
     fn simplify(&self, id: NodeId, g: &mut Graph<'_>) {

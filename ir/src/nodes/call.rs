@@ -1,7 +1,8 @@
 //! Calls and exceptions.
 
-use super::{infer_stamp, memory_effects};
-use crate::{Data, Effects, FunctionId, Location, Node, NodeId, NodeList, ReferenceStamp, Stamp};
+use super::{evaluate, infer_stamp, memory_effects, validate};
+use crate::interpreter::{Evaluated, Exit, Outcome, Run};
+use crate::{Data, Effects, Evaluate, FunctionId, Location, Node, NodeId, NodeList, ReferenceStamp, Stamp};
 
 /// How a call finds its code.
 #[derive(Data, Clone, Copy, PartialEq, Eq, Debug)]
@@ -13,11 +14,13 @@ pub enum Dispatch {
     Virtual,
     /// By the first argument's type, which may be any.
     Interface,
+    /// The last argument is no argument, but a [`FunctionPointer`](super::FunctionPointer). The call names no function.
+    Indirect,
 }
 
 /// A call of one of the host's functions. It is a safepoint, and may be inlined.
 #[derive(Node, Clone, Copy)]
-#[node(fixed, stamp, memory)]
+#[node(fixed, stamp, memory, validate, evaluate)]
 pub struct Invoke {
     /// The caller's state while the call runs.
     #[input(state)]
@@ -45,26 +48,57 @@ pub struct Invoke {
 
 infer_stamp!(Invoke, NativeCall, StubCall, SafepointCall: |node, _| node.result);
 memory_effects!(Invoke: |_| Effects::ANY);
+validate!(Invoke: |node, g| {
+    node.dispatch != Dispatch::Indirect || g.items(node.arguments).last().is_some_and(|&target| is_word(g, target))
+        => "its last argument must be a pointer",
+    node.dispatch == Dispatch::Direct || !node.arguments.is_empty() => "it needs a receiver",
+    node.result != Stamp::Condition => "its result must be a value or void",
+});
+
+fn is_word(g: &crate::Graph<'_>, id: NodeId) -> bool {
+    g.stamp(id).class() == Some(crate::ValueClass::I64)
+}
+
+impl Evaluate for Invoke {
+    fn evaluate(&self, run: &mut Run<'_>) -> Evaluated {
+        let mut arguments = run.scalars(self.arguments);
+        let pointer = match self.dispatch {
+            Dispatch::Direct => run.machine.function_pointer(self.function)?,
+            Dispatch::Indirect => arguments.pop().map_or(0, crate::Scalar::to_bits),
+            Dispatch::Virtual | Dispatch::Interface => return Err(Exit::fault("a call dispatches on its receiver")),
+        };
+        match run.machine.invoke(pointer, &arguments, self.result.class()) {
+            Err(Exit::Throw(exception)) if run.is_at_split => {
+                run.exception = exception;
+                Ok(Outcome::Successor(1))
+            }
+            result => result.map(Outcome::Bits),
+        }
+    }
+}
 
 /// Begins the path that a call takes when it throws. Its value is the exception.
 #[derive(Node, Clone, Copy)]
-#[node(begin, stamp)]
+#[node(begin, stamp, evaluate)]
 pub struct ExceptionObject;
 
-infer_stamp!(ExceptionObject: |_, g| g.objects().exception_stamp().unwrap_or(ReferenceStamp::NON_NULL));
+infer_stamp!(ExceptionObject: |_, g| g.objects().exception_stamp().unwrap_or(ReferenceStamp::ANY));
+evaluate!(ExceptionObject: |_, run| run.exception);
 
 /// Throws an exception to the function's caller.
 #[derive(Node, Clone, Copy)]
-#[node(sink)]
+#[node(sink, evaluate)]
 pub struct Unwind {
-    /// The exception, which is not null.
+    /// The exception. Null stands for an error that the host holds.
     #[input(reference)]
     pub exception: NodeId,
 }
 
+evaluate!(Unwind: |node, run| Err::<(), _>(Exit::Throw(run.bits(node.exception)))?);
+
 /// A call with the platform's C convention. The callee neither throws nor reaches a safepoint.
 #[derive(Node, Clone, Copy)]
-#[node(fixed, stamp, memory)]
+#[node(fixed, stamp, memory, validate, evaluate)]
 pub struct NativeCall {
     /// The address of the code.
     #[input(int)]
@@ -79,11 +113,18 @@ pub struct NativeCall {
 }
 
 memory_effects!(NativeCall: |node| Effects { reads: Location::Any, kills: node.kills });
+validate!(NativeCall: |node, g| {
+    is_word(g, node.target) => "its target must have 64 bits",
+    node.result != Stamp::Condition => "its result must be a value or void",
+});
+evaluate!(NativeCall: |node, run| {
+    run.machine.call_native(run.bits(node.target), &run.scalars(node.arguments), node.result.class())?
+});
 
 /// A call of one of the host's shared slow paths, which keeps every register. It writes nothing that the program can
 /// see, and reaches no safepoint. With a condition it needs no blocks of its own, which keeps barriers small.
 #[derive(Node, Clone, Copy)]
-#[node(fixed, stamp)]
+#[node(fixed, stamp, evaluate)]
 pub struct StubCall {
     /// The rare case in which the call is made; without one it always is. A call with a result has none.
     #[input(condition)]
@@ -97,9 +138,14 @@ pub struct StubCall {
     pub result: Stamp,
 }
 
+evaluate!(StubCall: |node, run| match node.condition {
+    Some(condition) if !run.holds(condition) => 0,
+    _ => run.machine.call_stub(node.stub, &run.scalars(node.arguments))?,
+});
+
 /// Like a [`StubCall`], but a safepoint: the stub may collect garbage, run other code or deoptimize its caller.
 #[derive(Node, Clone, Copy)]
-#[node(fixed, deoptimizes, stamp, memory)]
+#[node(fixed, deoptimizes, stamp, memory, evaluate)]
 pub struct SafepointCall {
     /// Where to resume.
     #[input(state)]
@@ -116,12 +162,15 @@ pub struct SafepointCall {
 }
 
 memory_effects!(SafepointCall: |node| Effects { reads: Location::Any, kills: node.kills });
+evaluate!(SafepointCall: |node, run| run.machine.call_stub(node.stub, &run.scalars(node.arguments))?);
 
 /// Keeps a value computed and alive up to here, without any code.
 #[derive(Node, Clone, Copy)]
-#[node(fixed)]
+#[node(fixed, evaluate)]
 pub struct Blackhole {
     /// The value.
     #[input]
     pub value: NodeId,
 }
+
+evaluate!(Blackhole: |_, _| ());

@@ -3,19 +3,21 @@
 //! There is no "greater" and no "or equal": operands swap and [`Not`] inverts. Branches, guards and selects absorb
 //! `Not`.
 
-use super::{Add, Extend, FloatConstant, Sub, TypeConstant, TypeObject, Xor, infer_stamp, out_of_order};
+use super::{Add, Extend, FloatConstant, Sub, TypeConstant, TypeObject, Xor, evaluate, infer_stamp, out_of_order};
 use crate::{Fold, Graph, IntStamp, Node, NodeId, Nullness, Stamp};
 
 infer_stamp!(Not, Equals, Less, Below, FloatEquals, FloatLess, IsNull, SameReference: |_, _| Stamp::Condition);
 
 /// The opposite of a condition.
 #[derive(Node, Clone, Copy)]
-#[node(stamp, fold)]
+#[node(stamp, fold, evaluate)]
 pub struct Not {
     /// The condition.
     #[input(condition)]
     pub condition: NodeId,
 }
+
+evaluate!(Not: |node, run| !run.holds(node.condition));
 
 impl Fold for Not {
     fn fold(&self, g: &mut Graph<'_>) -> Option<NodeId> {
@@ -27,10 +29,10 @@ impl Fold for Not {
 }
 
 macro_rules! comparison_kind {
-    ($(#[$doc:meta])* $name:ident, $operand:ident) => {
+    ($(#[$doc:meta])* $name:ident, $operand:ident, $read:ident $relation:tt) => {
         $(#[$doc])*
         #[derive(Node, Clone, Copy)]
-        #[node(stamp, fold, uniform)]
+        #[node(stamp, fold, uniform, evaluate)]
         pub struct $name {
             /// The left operand.
             #[input($operand)]
@@ -39,6 +41,8 @@ macro_rules! comparison_kind {
             #[input($operand)]
             pub y: NodeId,
         }
+
+        evaluate!($name: |node, run| run.$read(node.x) $relation run.$read(node.y));
     };
 }
 
@@ -78,7 +82,7 @@ fn narrower_operands(g: &mut Graph<'_>, x: NodeId, y: NodeId) -> Option<(NodeId,
 
 comparison_kind!(
     /// `x == y` on integers.
-    Equals, int
+    Equals, int, bits ==
 );
 
 impl Fold for Equals {
@@ -118,7 +122,7 @@ fn simpler_equation(g: &mut Graph<'_>, x: NodeId, y: NodeId) -> Option<(NodeId, 
 
 comparison_kind!(
     /// `x < y` on signed integers.
-    Less, int
+    Less, int, int <
 );
 
 impl Fold for Less {
@@ -134,7 +138,7 @@ impl Fold for Less {
 
 comparison_kind!(
     /// `x < y` on unsigned integers.
-    Below, int
+    Below, int, bits <
 );
 
 impl Fold for Below {
@@ -150,7 +154,7 @@ impl Fold for Below {
 
 comparison_kind!(
     /// `x == y` on floats, which is false if either is NaN.
-    FloatEquals, float
+    FloatEquals, float, float ==
 );
 
 impl Fold for FloatEquals {
@@ -165,7 +169,7 @@ impl Fold for FloatEquals {
 
 comparison_kind!(
     /// `x < y` on floats, which is false if either is NaN.
-    FloatLess, float
+    FloatLess, float, float <
 );
 
 impl Fold for FloatLess {
@@ -177,7 +181,7 @@ impl Fold for FloatLess {
 
 comparison_kind!(
     /// `x <= y` on floats, which is false if either is NaN. That keeps it from being a negated [`FloatLess`].
-    FloatAtMost, float
+    FloatAtMost, float, float <=
 );
 
 infer_stamp!(FloatAtMost: |_, _| Stamp::Condition);
@@ -191,12 +195,14 @@ impl Fold for FloatAtMost {
 
 /// Whether a reference is null.
 #[derive(Node, Clone, Copy)]
-#[node(stamp, fold)]
+#[node(stamp, fold, evaluate)]
 pub struct IsNull {
     /// The reference.
     #[input(reference)]
     pub value: NodeId,
 }
+
+evaluate!(IsNull: |node, run| run.bits(node.value) == 0);
 
 impl Fold for IsNull {
     fn fold(&self, g: &mut Graph<'_>) -> Option<NodeId> {
@@ -212,7 +218,7 @@ impl Fold for IsNull {
 
 comparison_kind!(
     /// Whether two references are to one object, or both null.
-    SameReference, reference
+    SameReference, reference, bits ==
 );
 
 impl Fold for SameReference {
@@ -250,7 +256,7 @@ fn type_word_behind(g: &mut Graph<'_>, object: NodeId) -> Option<NodeId> {
 
 /// One of two values, without a branch. Both are computed. The condition must be one that needs no control flow.
 #[derive(Node, Clone, Copy)]
-#[node(stamp, fold)]
+#[node(stamp, fold, uniform, evaluate)]
 pub struct Select {
     /// What decides.
     #[input(condition)]
@@ -264,6 +270,7 @@ pub struct Select {
 }
 
 infer_stamp!(Select: |node, g| g.stamp(node.if_true).union(g.stamp(node.if_false), g.objects()));
+evaluate!(Select: |node, run| run.bits(if run.holds(node.condition) { node.if_true } else { node.if_false }));
 
 impl Fold for Select {
     fn fold(&self, g: &mut Graph<'_>) -> Option<NodeId> {

@@ -1,11 +1,11 @@
 //! Constants, and a function's parameters.
 
-use super::infer_stamp;
+use super::{evaluate, infer_stamp, validate};
 use crate::{FloatStamp, Graph, IntStamp, Node, NodeId, Nullness, ObjectId, ReferenceStamp, Stamp, ValueClass};
 
 /// An integer.
 #[derive(Node, Clone, Copy)]
-#[node(constant, stamp)]
+#[node(constant, stamp, validate, evaluate)]
 pub struct IntConstant {
     /// The value, sign-extended.
     pub value: i64,
@@ -14,10 +14,14 @@ pub struct IntConstant {
 }
 
 infer_stamp!(IntConstant: |node, _| IntStamp::constant(node.bits, node.value));
+validate!(IntConstant: |node, _| {
+    node.bits == 64 || node.bits == 32 && i32::try_from(node.value).is_ok() => "its value must fit 32 or 64 bits",
+});
+evaluate!(IntConstant: |node, _| node.value);
 
 /// A floating-point number.
 #[derive(Node, Clone, Copy)]
-#[node(constant, stamp)]
+#[node(constant, stamp, validate, evaluate)]
 pub struct FloatConstant {
     /// The IEEE 754 encoding, which keeps a NaN's payload.
     pub encoding: u64,
@@ -33,16 +37,21 @@ impl FloatConstant {
 }
 
 infer_stamp!(FloatConstant: |node, _| Stamp::Float(FloatStamp { bits: node.bits, maybe_nan: node.value().is_nan() }));
+validate!(FloatConstant: |node, _| {
+    node.bits == 64 || node.bits == 32 && node.encoding >> 32 == 0 => "its encoding must fit 32 or 64 bits",
+});
+evaluate!(FloatConstant: |node, _| node.encoding);
 
 /// The null reference.
 #[derive(Node, Clone, Copy)]
-#[node(constant, stamp)]
+#[node(constant, stamp, evaluate)]
 pub struct Null {
     /// Whether it is in compressed form.
     pub narrow: bool,
 }
 
 infer_stamp!(Null: |node, _| ReferenceStamp { narrow: node.narrow, ..ReferenceStamp::NULL });
+evaluate!(Null: |_, _| 0_u64);
 
 /// A reference to an object that is known while compiling.
 #[derive(Node, Clone, Copy)]
@@ -56,17 +65,18 @@ infer_stamp!(ObjectConstant: |node, g| g.objects().object_stamp(node.object));
 
 /// A condition whose outcome is known.
 #[derive(Node, Clone, Copy)]
-#[node(constant, stamp)]
+#[node(constant, stamp, evaluate)]
 pub struct Truth {
     /// The outcome.
     pub value: bool,
 }
 
 infer_stamp!(Truth: |_, _| Stamp::Condition);
+evaluate!(Truth: |node, _| node.value);
 
 /// An argument of the function being compiled.
 #[derive(Node, Clone, Copy)]
-#[node(pinned, stamp)]
+#[node(pinned, stamp, evaluate)]
 pub struct Parameter {
     /// The start node.
     #[input(guard)]
@@ -78,6 +88,7 @@ pub struct Parameter {
 }
 
 infer_stamp!(Parameter: |node, _| node.stamp);
+evaluate!(Parameter: |node, run| run.argument(node.index, &node.stamp)?);
 
 /// A constant outside any graph, as a host reports it.
 #[derive(Clone, Copy, PartialEq, Debug)]

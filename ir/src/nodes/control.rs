@@ -1,52 +1,60 @@
 //! Blocks, merges, loops and phis.
 
-use super::{If, Select, infer_stamp, removed_when_unused};
+use super::{If, Select, evaluate, infer_stamp, removed_when_unused, validate};
+use crate::interpreter::Exit;
 use crate::{Graph, Node, NodeId, NodeList, Role, Simplify, Stamp};
+
+// The interpreter itself follows the edges between blocks, and sets the phis.
+evaluate!(Start, Begin, Anchor, End, LoopEnd, Merge, LoopBegin, LoopExit, Phi: |_, _| ());
 
 /// Where the function begins.
 #[derive(Node, Clone, Copy)]
-#[node(begin)]
+#[node(begin, evaluate)]
 pub struct Start;
 
 /// The first node after a split. What the split proved is anchored here.
 #[derive(Node, Clone, Copy)]
-#[node(begin)]
+#[node(begin, evaluate)]
 pub struct Begin;
 
 /// Keeps the place of a begin or a guard that has gone, for the values that must stay below it.
 #[derive(Node, Clone, Copy)]
-#[node(fixed, simplify)]
+#[node(fixed, simplify, evaluate)]
 pub struct Anchor;
 
 removed_when_unused!(Anchor);
 
 /// Enters a merge, or a loop from outside.
 #[derive(Node, Clone, Copy)]
-#[node(end)]
+#[node(end, evaluate)]
 pub struct End;
 
 /// Goes round a loop.
 #[derive(Node, Clone, Copy)]
-#[node(end)]
+#[node(end, evaluate)]
 pub struct LoopEnd;
 
 /// Leaves the function.
 #[derive(Node, Clone, Copy)]
-#[node(sink)]
+#[node(sink, evaluate)]
 pub struct Return {
     /// The result.
     #[input]
     pub value: Option<NodeId>,
 }
 
+evaluate!(Return: |node, run| Err::<(), _>(Exit::Return(node.value.map(|value| run.scalar(value))))?);
+
 /// A place that control never reaches.
 #[derive(Node, Clone, Copy)]
-#[node(sink)]
+#[node(sink, evaluate)]
 pub struct Unreachable;
+
+evaluate!(Unreachable: |_, _| Err::<(), _>(Exit::fault("control has reached an Unreachable"))?);
 
 /// Where forward paths join.
 #[derive(Node, Clone, Copy)]
-#[node(merge, simplify)]
+#[node(merge, simplify, evaluate)]
 pub struct Merge {
     /// The [`End`] of each path.
     #[input(association)]
@@ -110,7 +118,7 @@ fn is_worth_selecting(g: &Graph<'_>, branch: &If, values: [NodeId; 2]) -> bool {
 
 /// A loop's header. All of the loop's cycles pass through it.
 #[derive(Node, Clone, Copy)]
-#[node(merge, simplify)]
+#[node(merge, simplify, evaluate)]
 pub struct LoopBegin {
     /// The [`End`] that enters the loop, then its [`LoopEnd`]s.
     #[input(association)]
@@ -128,7 +136,7 @@ impl Simplify for LoopBegin {
 
 /// Marks a path that leaves a loop. A path that leaves several has one for each, innermost first.
 #[derive(Node, Clone, Copy)]
-#[node(fixed)]
+#[node(fixed, evaluate)]
 pub struct LoopExit {
     /// The loop's [`LoopBegin`].
     #[input(association)]
@@ -137,7 +145,7 @@ pub struct LoopExit {
 
 /// The value that came along the path by which a merge was entered.
 #[derive(Node, Clone, Copy)]
-#[node(pinned, distinct, stamp, simplify)]
+#[node(pinned, distinct, stamp, simplify, uniform, validate, evaluate)]
 pub struct Phi {
     /// The merge or loop.
     #[input(association)]
@@ -155,6 +163,10 @@ fn union_of(g: &Graph<'_>, values: impl Iterator<Item = NodeId>) -> Stamp {
 infer_stamp!(Phi: |node, g| match g.items(node.values) {
     [first, ..] if g.is::<LoopBegin>(node.merge) => g.stamp(*first).unrestricted(),
     values => union_of(g, values.iter().copied()),
+});
+validate!(Phi: |node, g| {
+    g.role(node.merge) == Role::Merge && node.values.len() == g.inputs(node.merge).len()
+        => "it needs one value for each end of its merge",
 });
 
 impl Simplify for Phi {

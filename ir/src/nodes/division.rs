@@ -1,6 +1,7 @@
 //! Integer division, and its replacement by multiplication when the divisor is known.
 
-use super::{Add, Mul, MulHigh, Sub, Truncate, infer_stamp, removed_when_unused};
+use super::{Add, Mul, MulHigh, Sub, Truncate, evaluate, infer_stamp, removed_when_unused};
+use crate::interpreter::Exit;
 use crate::{Fold, Graph, IntStamp, Node, NodeId};
 
 /// A quotient rounded toward zero, or its remainder. The least value divided by -1 wraps.
@@ -8,7 +9,7 @@ use crate::{Fold, Graph, IntStamp, Node, NodeId};
 /// The divisor must not be zero. The node is fixed so that it stays below that check, and off paths that do not need
 /// it.
 #[derive(Node, Clone, Copy)]
-#[node(fixed, stamp, fold, simplify, uniform)]
+#[node(fixed, stamp, fold, simplify, uniform, evaluate)]
 pub struct Divide {
     /// The dividend.
     #[input(int)]
@@ -31,6 +32,11 @@ infer_stamp!(Divide: |node, g| {
         () if node.signed && node.remainder => IntStamp::range(x.bits(), x.min().min(0), x.max().max(0)),
         () => IntStamp::any(x.bits()),
     }
+});
+evaluate!(Divide: |node, run| {
+    let wide = |id| if node.signed { i128::from(run.int(id)) } else { run.bits(id).into() };
+    let divide = if node.remainder { i128::checked_rem } else { i128::checked_div };
+    divide(wide(node.x), wide(node.y)).ok_or_else(|| Exit::fault("a Divide has the divisor 0"))? as u64
 });
 
 impl Fold for Divide {

@@ -1,6 +1,7 @@
 //! IEEE 754 arithmetic, rounding to nearest. Nothing folds to a NaN, whose payload is the hardware's to choose.
 
-use super::{FloatConstant, infer_stamp};
+use super::{FloatConstant, evaluate, infer_stamp, validate};
+use crate::interpreter::Outcome;
 use crate::{Data, FloatStamp, Fold, Graph, Node, NodeId, Stamp, ValueClass};
 
 /// The operation of a [`FloatBinary`].
@@ -16,9 +17,21 @@ pub enum FloatOp {
     Div,
 }
 
+impl FloatOp {
+    /// Double precision has more than twice the digits of single, so rounding twice gives the right single result.
+    fn apply(self, x: f64, y: f64) -> f64 {
+        match self {
+            Self::Add => x + y,
+            Self::Sub => x - y,
+            Self::Mul => x * y,
+            Self::Div => x / y,
+        }
+    }
+}
+
 /// Arithmetic on two floats of one width.
 #[derive(Node, Clone, Copy)]
-#[node(stamp, fold, uniform)]
+#[node(stamp, fold, uniform, evaluate)]
 pub struct FloatBinary {
     /// The left operand.
     #[input(float)]
@@ -31,24 +44,19 @@ pub struct FloatBinary {
 }
 
 infer_stamp!(FloatBinary, FusedMultiplyAdd: |node, g| g.stamp(node.x).unrestricted());
+evaluate!(FloatBinary: |node, run| node.operation.apply(run.float(node.x), run.float(node.y)));
 
 impl Fold for FloatBinary {
     fn fold(&self, g: &mut Graph<'_>) -> Option<NodeId> {
         let (x, y) = (g.get::<FloatConstant>(self.x)?, g.get::<FloatConstant>(self.y)?.value());
-        // Double precision has more than twice the digits of single, so rounding twice gives the right single result.
-        let result = match self.operation {
-            FloatOp::Add => x.value() + y,
-            FloatOp::Sub => x.value() - y,
-            FloatOp::Mul => x.value() * y,
-            FloatOp::Div => x.value() / y,
-        };
+        let result = self.operation.apply(x.value(), y);
         (!result.is_nan()).then(|| g.float(x.bits, result))
     }
 }
 
 /// `x * y + z`, rounded once. Only for targets that have the instruction.
 #[derive(Node, Clone, Copy)]
-#[node(stamp, uniform)]
+#[node(stamp, uniform, evaluate)]
 pub struct FusedMultiplyAdd {
     /// A factor.
     #[input(float)]
@@ -60,6 +68,11 @@ pub struct FusedMultiplyAdd {
     #[input(float)]
     pub z: NodeId,
 }
+
+evaluate!(FusedMultiplyAdd: |node, run| match [node.x, node.y, node.z].map(|id| run.float(id)) {
+    [x, y, z] if run.width(node.x) == 32 => Outcome::from((x as f32).mul_add(y as f32, z as f32)),
+    [x, y, z] => x.mul_add(y, z).into(),
+});
 
 /// The operation of a [`FloatUnary`].
 #[derive(Data, Clone, Copy, PartialEq, Eq, Debug)]
@@ -76,11 +89,27 @@ pub enum FloatFunction {
     Ceil,
     /// Rounds to the nearest integer, and to the even one of two.
     Nearest,
+    /// Rounds toward zero.
+    Truncate,
+}
+
+impl FloatFunction {
+    fn apply(self, value: f64) -> f64 {
+        match self {
+            Self::Negate => -value,
+            Self::Abs => value.abs(),
+            Self::Sqrt => value.sqrt(),
+            Self::Floor => value.floor(),
+            Self::Ceil => value.ceil(),
+            Self::Nearest => value.round_ties_even(),
+            Self::Truncate => value.trunc(),
+        }
+    }
 }
 
 /// A function of one float.
 #[derive(Node, Clone, Copy)]
-#[node(stamp, fold)]
+#[node(stamp, fold, evaluate)]
 pub struct FloatUnary {
     /// The operand.
     #[input(float)]
@@ -93,19 +122,17 @@ infer_stamp!(FloatUnary: |node, g| match node.function {
     FloatFunction::Sqrt => g.stamp(node.value).unrestricted(),
     _ => *g.stamp(node.value),
 });
+// These two keep a NaN's payload.
+evaluate!(FloatUnary: |node, run| match (node.function, 1 << (run.width(node.value) - 1)) {
+    (FloatFunction::Negate, sign) => Outcome::Bits(run.bits(node.value) ^ sign),
+    (FloatFunction::Abs, sign) => Outcome::Bits(run.bits(node.value) & !sign),
+    (function, _) => function.apply(run.float(node.value)).into(),
+});
 
 impl Fold for FloatUnary {
     fn fold(&self, g: &mut Graph<'_>) -> Option<NodeId> {
         let constant = g.get::<FloatConstant>(self.value)?;
-        let function = match self.function {
-            FloatFunction::Negate => std::ops::Neg::neg,
-            FloatFunction::Abs => f64::abs,
-            FloatFunction::Sqrt => f64::sqrt,
-            FloatFunction::Floor => f64::floor,
-            FloatFunction::Ceil => f64::ceil,
-            FloatFunction::Nearest => f64::round_ties_even,
-        };
-        let result = function(constant.value());
+        let result = self.function.apply(constant.value());
         (!result.is_nan()).then(|| g.float(constant.bits, result))
     }
 }
@@ -113,7 +140,7 @@ impl Fold for FloatUnary {
 /// A number in another class, to or from a float. Integers are signed. A conversion to one rounds toward zero and
 /// saturates, and NaN gives 0, as with Rust's `as`.
 #[derive(Node, Clone, Copy)]
-#[node(stamp, fold)]
+#[node(stamp, fold, validate, evaluate)]
 pub struct Convert {
     /// The operand.
     #[input]
@@ -129,6 +156,21 @@ infer_stamp!(Convert: |node, g| {
         ValueClass::I64 => Stamp::I64,
         float => Stamp::Float(FloatStamp { bits: 8 * float.size() as u8, maybe_nan }),
     }
+});
+validate!(Convert: |node, g| {
+    matches!(
+        (g.stamp(node.value).class(), node.to),
+        (Some(ValueClass::I32 | ValueClass::I64 | ValueClass::F64), ValueClass::F32)
+            | (Some(ValueClass::I32 | ValueClass::I64 | ValueClass::F32), ValueClass::F64)
+            | (Some(ValueClass::F32 | ValueClass::F64), ValueClass::I32 | ValueClass::I64)
+    ) => "it converts a number to another class, and one of the two is a float",
+});
+evaluate!(Convert: |node, run| match (run.class(node.value).is_float(), node.to) {
+    (false, ValueClass::F32) => Outcome::from(run.int(node.value) as f32),
+    (false, _) => (run.int(node.value) as f64).into(),
+    (true, ValueClass::I32) => i64::from(run.float(node.value) as i32).into(),
+    (true, ValueClass::I64) => (run.float(node.value) as i64).into(),
+    (true, _) => run.float(node.value).into(),
 });
 
 impl Fold for Convert {
@@ -151,7 +193,7 @@ impl Fold for Convert {
 
 /// The float with an integer's bits, or the integer with a float's.
 #[derive(Node, Clone, Copy)]
-#[node(stamp, fold)]
+#[node(stamp, fold, validate, evaluate)]
 pub struct Reinterpret {
     /// The operand.
     #[input]
@@ -164,6 +206,10 @@ infer_stamp!(Reinterpret: |node, g| match g.stamp(node.value).class() {
     Some(ValueClass::F32) => Stamp::I32,
     _ => Stamp::I64,
 });
+validate!(Reinterpret: |node, g| {
+    matches!(g.stamp(node.value), Stamp::Int(_) | Stamp::Float(_)) => "its operand must be a number",
+});
+evaluate!(Reinterpret: |node, run| run.bits(node.value));
 
 impl Fold for Reinterpret {
     fn fold(&self, g: &mut Graph<'_>) -> Option<NodeId> {

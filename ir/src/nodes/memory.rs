@@ -1,7 +1,8 @@
 //! Accesses to memory by address. Fields and elements lower to these.
 
-use super::{Add, Extend, Shl, infer_stamp, memory_effects, removed_when_unused};
-use crate::{Data, Effects, Fold, Graph, Location, Node, NodeId, ReferenceStamp, Simplify, Stamp};
+use super::{Add, Extend, Shl, evaluate, infer_stamp, memory_effects, removed_when_unused, validate};
+use crate::interpreter::{Exit, Run};
+use crate::{Data, Effects, Fold, Graph, Location, Node, NodeId, ReferenceStamp, Simplify, Stamp, ValueClass};
 
 /// How a value is stored.
 #[derive(Data, Clone, Copy, PartialEq, Eq, Hash, Debug)]
@@ -53,8 +54,28 @@ impl MemoryType {
             Self::F32 => Stamp::F32,
             Self::F64 => Stamp::F64,
             Self::Reference | Self::Reference32 => Stamp::REFERENCE,
-            Self::Narrow => ReferenceStamp { narrow: true, ..ReferenceStamp::ANY }.into(),
+            Self::Narrow => ValueClass::Narrow.stamp(),
         }
+    }
+
+    /// Whether a value of this stamp can be stored this way, which may drop its high bits.
+    fn takes(self, stamp: &Stamp) -> bool {
+        let is_float = matches!(self, Self::F32 | Self::F64);
+        let fits = |class: ValueClass| if is_float { class.size() == self.size() } else { class.size() >= self.size() };
+        stamp.class().is_some_and(|class| class.is_float() == is_float && fits(class))
+    }
+
+    /// The value that a load makes of a cell's bits.
+    fn extend(self, bits: u64) -> u64 {
+        match self {
+            Self::I8 => bits as i8 as u64,
+            Self::I16 => bits as i16 as u64,
+            _ => bits & u64::MAX >> (64 - 8 * self.size()),
+        }
+    }
+
+    fn load(self, run: &mut Run<'_>, address: NodeId, order: Order) -> Result<u64, Exit> {
+        Ok(self.extend(run.machine.load(run.bits(address), self.size(), order)?))
     }
 
     /// What a load gives after `value` was stored.
@@ -130,12 +151,17 @@ impl Access {
     pub const fn plain(memory_type: MemoryType, location: Location) -> Self {
         Self { memory_type, location, order: Order::Plain, barrier: Barrier::None }
     }
+
+    /// The machine's own access to the same cell.
+    pub const fn without_barrier(self) -> Self {
+        Self { barrier: Barrier::None, ..self }
+    }
 }
 
 /// `base + (index << shift) + displacement`. It is computed anew by each access, so it never points into an object that
 /// has moved.
 #[derive(Node, Clone, Copy)]
-#[node(fold)]
+#[node(fold, validate, evaluate)]
 pub struct Address {
     /// A reference or a 64-bit integer.
     #[input]
@@ -161,6 +187,19 @@ impl Address {
         Some(Self { index, shift: if index.is_some() { self.shift } else { 0 }, displacement, ..self })
     }
 
+    /// Moves a sum that gives a raw base into the address.
+    fn absorb_base(self, g: &Graph<'_>) -> Option<Self> {
+        let Add { x, y } = g.get(self.base)?;
+        match g.as_int(y) {
+            Some(constant) => {
+                Some(Self { base: x, displacement: self.displacement.checked_add(constant.try_into().ok()?)?, ..self })
+            }
+            None if self.index.is_some() => None,
+            None if g.is::<Shl>(x) => Some(Self { base: y, index: Some(x), shift: 0, ..self }),
+            None => Some(Self { base: x, index: Some(y), shift: 0, ..self }),
+        }
+    }
+
     /// Moves the outermost operation of the index into the address.
     fn absorb_index(self, g: &Graph<'_>) -> Option<Self> {
         let index = self.index?;
@@ -182,15 +221,23 @@ impl Address {
     }
 }
 
+validate!(Address: |node, g| {
+    matches!(g.stamp(node.base).class(), Some(ValueClass::I64 | ValueClass::Reference))
+        => "its base must be a reference or have 64 bits",
+    node.shift <= 3 => "its shift must be at most 3",
+});
+// `Run::bits` computes it for each user.
+evaluate!(Address: |_, _| ());
+
 impl Fold for Address {
     fn fold(&self, g: &mut Graph<'_>) -> Option<NodeId> {
-        self.absorb_index(g).map(|simpler| g.add(simpler))
+        self.absorb_index(g).or_else(|| self.absorb_base(g)).map(|simpler| g.add(simpler))
     }
 }
 
 /// A load.
 #[derive(Node, Clone, Copy)]
-#[node(fixed, stamp, memory, simplify)]
+#[node(fixed, stamp, memory, simplify, validate, evaluate)]
 pub struct Read {
     /// Where from.
     #[input(address)]
@@ -207,6 +254,10 @@ pub struct Read {
 infer_stamp!(Read, FloatingRead, WordToReference: |node, _| node.stamp);
 memory_effects!(Read: |node| node.access.order.of_load(node.access.location));
 removed_when_unused!(AddressBits);
+validate!(Read: |node, _| {
+    node.stamp.class() == node.access.memory_type.stamp().class() => "its stamp must fit its memory type",
+});
+evaluate!(Read: |node, run| node.access.memory_type.load(run, node.address, node.access.order)?);
 
 impl Simplify for Read {
     fn simplify(&self, id: NodeId, g: &mut Graph<'_>) {
@@ -218,7 +269,7 @@ impl Simplify for Read {
 
 /// A load of a cell that never changes, such as an array's length. The address's base keeps it below any check.
 #[derive(Node, Clone, Copy)]
-#[node(stamp)]
+#[node(stamp, validate, evaluate)]
 pub struct FloatingRead {
     /// Where from.
     #[input(address)]
@@ -229,9 +280,14 @@ pub struct FloatingRead {
     pub stamp: Stamp,
 }
 
+validate!(FloatingRead: |node, _| {
+    node.stamp.class() == node.memory_type.stamp().class() => "its stamp must fit its memory type",
+});
+evaluate!(FloatingRead: |node, run| node.memory_type.load(run, node.address, Order::Plain)?);
+
 /// A store.
 #[derive(Node, Clone, Copy)]
-#[node(fixed, memory)]
+#[node(fixed, memory, validate, evaluate)]
 pub struct Write {
     /// Where to.
     #[input(address)]
@@ -247,6 +303,10 @@ pub struct Write {
 }
 
 memory_effects!(Write: |node| node.access.order.of_store(node.access.location));
+validate!(Write: |node, g| { node.access.memory_type.takes(g.stamp(node.value)) => "its value must fit its memory type", });
+evaluate!(Write: |Write { address, value, access, .. }, run| {
+    run.machine.store(run.bits(*address), access.memory_type.size(), run.bits(*value), access.order)?
+});
 
 /// What an [`Atomic`] does to its cell.
 #[derive(Data, Clone, Copy, PartialEq, Eq, Debug)]
@@ -259,9 +319,9 @@ pub enum AtomicOp {
     CompareExchange,
 }
 
-/// A volatile read-modify-write of four or eight bytes. Its value is what the cell held before.
+/// A volatile read-modify-write of an integer or a reference. Its value is what the cell held before.
 #[derive(Node, Clone, Copy)]
-#[node(fixed, stamp, memory)]
+#[node(fixed, stamp, memory, validate, evaluate)]
 pub struct Atomic {
     /// The cell.
     #[input(address)]
@@ -280,23 +340,43 @@ pub struct Atomic {
 
 infer_stamp!(Atomic: |node, _| node.access.memory_type.stamp());
 memory_effects!(Atomic, Fence, SpinWait, ZeroMemory: |_| Effects::ANY);
+validate!(Atomic: |node, g| {
+    !matches!(node.access.memory_type, MemoryType::F32 | MemoryType::F64) => "its cell must not be a float",
+    node.expected.is_some() == (node.operation == AtomicOp::CompareExchange) => "just a comparison has an expected value",
+    node.expected.into_iter().chain([node.value]).all(|id| node.access.memory_type.takes(g.stamp(id)))
+        => "its values must fit its memory type",
+});
+evaluate!(Atomic: |node, run| {
+    let (address, stored, operand) = (run.bits(node.address), node.access.memory_type, run.bits(node.value));
+    let mut expected = node.expected.map_or(0, |expected| run.bits(expected));
+    loop {
+        let new = if node.operation == AtomicOp::Add { expected.wrapping_add(operand) } else { operand };
+        let found = stored.extend(run.machine.compare_exchange(address, stored.size(), expected, new)?);
+        if found == stored.extend(expected) || node.operation == AtomicOp::CompareExchange {
+            break found;
+        }
+        expected = found;
+    }
+});
 
 /// Orders the accesses around it.
 #[derive(Node, Clone, Copy)]
-#[node(fixed, memory)]
+#[node(fixed, memory, evaluate)]
 pub struct Fence {
     /// [`Order::Acquire`], [`Order::Release`] or [`Order::Volatile`].
     pub order: Order,
 }
 
+evaluate!(Fence, SpinWait, Prefetch: |_, _| std::sync::atomic::fence(std::sync::atomic::Ordering::SeqCst));
+
 /// Tells the processor that the thread is waiting for another.
 #[derive(Node, Clone, Copy)]
-#[node(fixed, memory)]
+#[node(fixed, memory, evaluate)]
 pub struct SpinWait;
 
 /// Fills the memory from `start` to just before `end` with zeros. Both are multiples of eight.
 #[derive(Node, Clone, Copy)]
-#[node(fixed, memory)]
+#[node(fixed, memory, validate, evaluate)]
 pub struct ZeroMemory {
     /// The first byte.
     #[input(int)]
@@ -306,9 +386,16 @@ pub struct ZeroMemory {
     pub end: NodeId,
 }
 
+validate!(ZeroMemory: |node, g| {
+    [node.start, node.end].iter().all(|&id| g.int_stamp(id).bits() == 64) => "its bounds must have 64 bits",
+});
+evaluate!(ZeroMemory: |node, run| for word in (run.bits(node.start)..run.bits(node.end)).step_by(8) {
+    run.machine.store(word, 8, 0, Order::Plain)?;
+});
+
 /// Starts fetching a cache line that is about to be written. It never faults.
 #[derive(Node, Clone, Copy)]
-#[node(fixed)]
+#[node(fixed, evaluate)]
 pub struct Prefetch {
     /// An address in the line.
     #[input(address)]
@@ -317,7 +404,7 @@ pub struct Prefetch {
 
 /// An address as a 64-bit integer. One inside a heap object is good until the next safepoint.
 #[derive(Node, Clone, Copy)]
-#[node(fixed, stamp, simplify)]
+#[node(fixed, stamp, simplify, evaluate)]
 pub struct AddressBits {
     /// The address.
     #[input(address)]
@@ -325,10 +412,11 @@ pub struct AddressBits {
 }
 
 infer_stamp!(AddressBits, ThreadPointer, StackSlot: |_, _| Stamp::I64);
+evaluate!(AddressBits: |node, run| run.bits(node.address));
 
 /// The reference to an object that was just laid out at `word`.
 #[derive(Node, Clone, Copy)]
-#[node(fixed, stamp)]
+#[node(fixed, stamp, validate, evaluate)]
 pub struct WordToReference {
     /// The object's address.
     #[input(int)]
@@ -337,15 +425,23 @@ pub struct WordToReference {
     pub stamp: Stamp,
 }
 
+validate!(WordToReference: |node, g| {
+    g.int_stamp(node.word).bits() == 64 && node.stamp.class() == Some(ValueClass::Reference)
+        => "it turns 64 bits into a reference",
+});
+evaluate!(WordToReference: |node, run| run.bits(node.word));
+
 /// The register that the host reserves for the current thread's data. Use it as an address's base or as an argument
 /// only: a host may resume the function on another thread after any safepoint.
 #[derive(Node, Clone, Copy)]
-#[node(constant, stamp)]
+#[node(constant, stamp, evaluate)]
 pub struct ThreadPointer;
 
-/// The address of some memory in the function's own frame.
+evaluate!(ThreadPointer: |_, run| run.machine.pinned(0)?);
+
+/// The address of some memory in the function's own frame. It is aligned to 8 bytes.
 #[derive(Node, Clone, Copy)]
-#[node(constant, stamp)]
+#[node(constant, stamp, validate, evaluate)]
 pub struct StackSlot {
     /// Tells slots of one size apart.
     pub key: u32,
@@ -353,7 +449,13 @@ pub struct StackSlot {
     pub size: u32,
 }
 
+validate!(StackSlot: |node, _| { node.size <= StackSlot::MAX_SIZE => "it is larger than 1 MiB", });
+evaluate!(StackSlot: |node, run| run.machine.stack_slot(node.size)?);
+
 impl StackSlot {
+    /// The size of the largest slot, and of all of a function's together.
+    pub const MAX_SIZE: u32 = 1 << 20;
+
     /// The word that belongs to the locked regions with `depth` others around them. Its key counts down from the last.
     pub const fn lock_record(depth: u32) -> Self {
         Self { key: u32::MAX - depth, size: 8 }

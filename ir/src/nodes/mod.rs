@@ -9,6 +9,7 @@ mod constant;
 mod control;
 mod division;
 mod float;
+mod host;
 mod memory;
 mod object;
 mod state;
@@ -23,6 +24,7 @@ pub use constant::*;
 pub use control::*;
 pub use division::*;
 pub use float::*;
+pub use host::*;
 pub use memory::*;
 pub use object::*;
 pub use state::*;
@@ -43,6 +45,35 @@ macro_rules! infer_stamp {
     )+};
 }
 use infer_stamp;
+
+/// Implements `Evaluate` with one expression.
+macro_rules! evaluate {
+    ($($kind:ty),+: |$node:pat_param, $run:pat_param| $outcome:expr) => {$(
+        impl $crate::Evaluate for $kind {
+            #[allow(unreachable_code, clippy::diverging_sub_expression)]
+            fn evaluate(&self, $run: &mut $crate::interpreter::Run<'_>) -> $crate::interpreter::Evaluated {
+                let $node = self;
+                let outcome = $outcome;
+                Ok($crate::interpreter::Outcome::from(outcome))
+            }
+        }
+    )+};
+}
+use evaluate;
+
+/// Implements `Validate` with conditions, each with what is wrong unless it holds.
+macro_rules! validate {
+    ($kind:ty: |$node:pat_param, $g:pat_param| { $($holds:expr => $problem:literal,)+ }) => {
+        impl $crate::Validate for $kind {
+            fn validate(&self, $g: &$crate::Graph<'_>) -> Result<(), String> {
+                let $node = self;
+                $(bool::then_some($holds, ()).ok_or($problem)?;)+
+                Ok(())
+            }
+        }
+    };
+}
+use validate;
 
 /// Implements `Memory` with one expression.
 macro_rules! memory_effects {

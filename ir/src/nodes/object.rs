@@ -3,7 +3,7 @@
 //! None of these nodes checks anything. A front end guards against null, a wrong type and a bad index first, and passes
 //! the [`Pi`](super::Pi) that says so.
 
-use super::{MemoryType, Order, infer_stamp, memory_effects, removed_when_unused};
+use super::{MemoryType, Order, infer_stamp, memory_effects, removed_when_unused, validate};
 use crate::{Effects, FieldId, Fold, Graph, IntStamp, Location, Node, NodeId, ReferenceStamp, Stamp, TypeId};
 
 removed_when_unused!(NewObject, LoadField, LoadElement);
@@ -23,7 +23,7 @@ infer_stamp!(NewObject, NewArray: |node, _| ReferenceStamp::exactly(node.of));
 
 /// Allocates an array whose elements are all zero.
 #[derive(Node, Clone, Copy)]
-#[node(fixed, deoptimizes, stamp)]
+#[node(fixed, deoptimizes, stamp, validate)]
 pub struct NewArray {
     /// The number of elements, a 32-bit integer that is not negative.
     #[input(int)]
@@ -34,6 +34,8 @@ pub struct NewArray {
     /// The array's type.
     pub of: TypeId,
 }
+
+validate!(NewArray: |node, g| { g.int_stamp(node.length).bits() == 32 => "its length must have 32 bits", });
 
 /// No thread may see a reference to the object before it can see what has been stored in it so far.
 #[derive(Node, Clone, Copy)]
@@ -69,7 +71,7 @@ impl Fold for LoadField {
 
 /// Writes a field.
 #[derive(Node, Clone, Copy)]
-#[node(fixed, memory)]
+#[node(fixed, memory, validate)]
 pub struct StoreField {
     /// The object.
     #[input(reference)]
@@ -84,10 +86,13 @@ pub struct StoreField {
 }
 
 memory_effects!(StoreField: |node| node.order.of_store(Location::Field(node.field)));
+validate!(StoreField: |node, g| {
+    g.stamp(node.value).class() == g.objects().field(node.field).stamp.class() => "its value must fit its field",
+});
 
 /// Reads an array's element.
 #[derive(Node, Clone, Copy)]
-#[node(fixed, stamp, fold, memory, simplify)]
+#[node(fixed, stamp, fold, memory, simplify, validate)]
 pub struct LoadElement {
     /// The array.
     #[input(reference)]
@@ -104,6 +109,7 @@ infer_stamp!(LoadElement: |node, g| {
     declared.filter(|_| node.element == MemoryType::Reference).map_or_else(|| node.element.stamp(), Stamp::from)
 });
 memory_effects!(LoadElement: |node| Order::Plain.of_load(Location::Elements(node.element)));
+validate!(LoadElement: |node, g| { g.int_stamp(node.index).bits() == 32 => "its index must have 32 bits", });
 
 impl Fold for LoadElement {
     fn fold(&self, g: &mut Graph<'_>) -> Option<NodeId> {
@@ -115,7 +121,7 @@ impl Fold for LoadElement {
 
 /// Writes an array's element.
 #[derive(Node, Clone, Copy)]
-#[node(fixed, memory)]
+#[node(fixed, memory, validate)]
 pub struct StoreElement {
     /// The array.
     #[input(reference)]
@@ -131,6 +137,10 @@ pub struct StoreElement {
 }
 
 memory_effects!(StoreElement: |node| Order::Plain.of_store(Location::Elements(node.element)));
+validate!(StoreElement: |node, g| {
+    g.int_stamp(node.index).bits() == 32 => "its index must have 32 bits",
+    g.stamp(node.value).class() == node.element.stamp().class() => "its value must fit the elements",
+});
 
 /// The number of an array's elements.
 #[derive(Node, Clone, Copy)]

@@ -4,7 +4,7 @@
 //! end needs one only between an effect and the next node that deoptimizes. Such a node has no state of its own at
 //! first, and so can move or vanish freely; the mid suite hands each the last checkpoint's.
 
-use super::{LoopBegin, Not, infer_stamp};
+use super::{LoopBegin, Not, evaluate, infer_stamp, validate};
 use crate::{Data, Fold, FunctionId, Graph, Node, NodeId, NodeList, Simplify, Stamp};
 
 /// How a frame goes on from its offset.
@@ -21,7 +21,7 @@ pub enum Resume {
 
 /// The state of one activation in the source program.
 #[derive(Node, Clone, Copy)]
-#[node(distinct)]
+#[node(distinct, validate, evaluate)]
 pub struct FrameState {
     /// The state of the caller that this activation was inlined into.
     #[input(state)]
@@ -42,7 +42,18 @@ pub struct FrameState {
     pub stack: u16,
 }
 
+validate!(FrameState: |node, g| {
+    node.values.len().checked_sub(node.locals as usize + usize::from(node.stack)).is_some_and(|rest| rest % 2 == 0)
+        => "its values must be its locals, its stack, and two for each lock",
+    g.items(node.values).iter().all(|&id| id == NodeId::NONE || g.stamp(id).class().is_some() || g.is::<super::MonitorId>(id))
+        => "it can hold only values and monitors",
+});
+evaluate!(FrameState: |_, _| ());
+
 impl FrameState {
+    /// The function of the state that a safepoint has where the host never resumes at one.
+    pub const NO_FUNCTION: FunctionId = FunctionId(u32::MAX);
+
     /// The number of locks that this activation holds.
     pub fn locks(&self) -> usize {
         (self.values.len() - self.locals as usize - usize::from(self.stack)) / 2
@@ -51,12 +62,14 @@ impl FrameState {
 
 /// Execution can be repeated from `state` until the next effect.
 #[derive(Node, Clone, Copy)]
-#[node(fixed, simplify)]
+#[node(fixed, simplify, evaluate)]
 pub struct Checkpoint {
     /// The state.
     #[input(state)]
     pub state: NodeId,
 }
+
+evaluate!(Checkpoint: |node, run| run.last_checkpoint = Some(node.state));
 
 impl Simplify for Checkpoint {
     fn simplify(&self, id: NodeId, g: &mut Graph<'_>) {
@@ -90,6 +103,28 @@ pub enum Reason {
     Exception,
     /// Any other rare case that the slower tier handles.
     Constraint,
+    /// Something that the code assumes has stopped being true.
+    Invalidated,
+}
+
+impl Reason {
+    /// All reasons, each at its number.
+    pub const ALL: [Self; 11] = {
+        use Reason::*;
+        [
+            NullCheck,
+            BoundsCheck,
+            TypeCheck,
+            StoreCheck,
+            Arithmetic,
+            Unreached,
+            TypeProfile,
+            Unresolved,
+            Exception,
+            Constraint,
+            Invalidated,
+        ]
+    };
 }
 
 /// Why code deoptimizes, and what is to become of it.
@@ -112,7 +147,7 @@ impl Trap {
 
 /// Deoptimizes unless a condition holds. What the condition proves is anchored here.
 #[derive(Node, Clone, Copy)]
-#[node(fixed, deoptimizes, simplify)]
+#[node(fixed, deoptimizes, simplify, evaluate)]
 pub struct Guard {
     /// The condition.
     #[input(condition)]
@@ -125,6 +160,10 @@ pub struct Guard {
     /// What a failure means.
     pub trap: Trap,
 }
+
+evaluate!(Guard: |node, run| if run.holds(node.condition) == node.negated {
+    return Err(run.deoptimize(node.state, node.trap));
+});
 
 impl Simplify for Guard {
     fn simplify(&self, id: NodeId, g: &mut Graph<'_>) {
@@ -145,7 +184,7 @@ impl Simplify for Guard {
 
 /// Leaves compiled code for the slower tier.
 #[derive(Node, Clone, Copy)]
-#[node(sink, deoptimizes)]
+#[node(sink, deoptimizes, evaluate)]
 pub struct Deoptimize {
     /// Where to resume.
     #[input(state)]
@@ -154,18 +193,22 @@ pub struct Deoptimize {
     pub trap: Trap,
 }
 
+evaluate!(Deoptimize: |node, run| Err::<(), _>(run.deoptimize(node.state, node.trap))?);
+
 /// Lets the host stop the thread, move objects and deoptimize the frame.
 #[derive(Node, Clone, Copy)]
-#[node(fixed, deoptimizes)]
+#[node(fixed, deoptimizes, evaluate)]
 pub struct Safepoint {
     /// Where to resume.
     #[input(state)]
     pub state: Option<NodeId>,
 }
 
+evaluate!(Safepoint: |_, run| run.machine.poll()?);
+
 /// The same value, with what a test has proved of it. It stays below that test, and costs no code.
 #[derive(Node, Clone, Copy)]
-#[node(stamp, fold)]
+#[node(stamp, fold, validate, evaluate)]
 pub struct Pi {
     /// The value.
     #[input]
@@ -178,6 +221,8 @@ pub struct Pi {
 }
 
 infer_stamp!(Pi: |node, g| node.fact.intersect(g.stamp(node.value), g.objects()).unwrap_or(node.fact));
+validate!(Pi: |node, g| { node.fact.class() == g.stamp(node.value).class() => "its fact must have its value's class", });
+evaluate!(Pi: |node, run| run.bits(node.value));
 
 impl Fold for Pi {
     fn fold(&self, g: &mut Graph<'_>) -> Option<NodeId> {
@@ -193,6 +238,12 @@ impl Graph<'_> {
             id = self.inputs(id)[0];
         }
         id
+    }
+
+    /// The state of a safepoint at which the host never resumes.
+    pub fn empty_state(&mut self) -> NodeId {
+        let (function, values, resume) = (FrameState::NO_FUNCTION, NodeList::default(), Resume::Execute);
+        self.add(FrameState { outer: None, values, function, offset: 0, resume, locals: 0, stack: 0 })
     }
 
     /// A state and the states of its callers, innermost first.

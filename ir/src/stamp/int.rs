@@ -59,8 +59,9 @@ impl IntStamp {
         Self::unwrapped(bits, i128::MIN, i128::MAX, ones, possible)
     }
 
-    /// Lets the range and the bits tighten each other.
-    fn new(bits: u8, min: i64, max: i64, ones: u64, possible: u64) -> Option<Self> {
+    /// The integers from `min` to `max` that have all of `ones` and no bit outside `possible`, if there are any. The
+    /// range and the bits tighten each other.
+    pub fn new(bits: u8, min: i64, max: i64, ones: u64, possible: u64) -> Option<Self> {
         let (all, sign) = (mask(bits), 1 << (bits - 1));
         let (ones, possible) = (ones & all, possible & all);
         let min = min.max(wrap((ones | possible & sign) as i64, bits));

@@ -2,12 +2,13 @@
 
 mod int;
 mod reference;
+mod text;
 
 pub use int::IntStamp;
 pub use reference::{Nullness, ReferenceStamp};
 
 use crate::runtime::Objects;
-use crate::{Data, DataHeap, Graph, NodeId};
+use crate::{Data, DataHeap, Graph, NodeId, Text};
 use bevy_ecs::component::Component;
 
 /// What a register or a stack slot holds: which registers serve, how wide a move is, and whether a collector cares.
@@ -44,6 +45,19 @@ impl ValueClass {
             Self::V128 => 16,
             Self::V256 => 32,
             Self::V512 => 64,
+        }
+    }
+
+    /// All values of the class. There are no stamps of vectors.
+    pub fn stamp(self) -> Stamp {
+        match self {
+            Self::I32 => Stamp::I32,
+            Self::I64 | Self::Derived => Stamp::I64,
+            Self::F32 => Stamp::F32,
+            Self::F64 => Stamp::F64,
+            Self::Reference => Stamp::REFERENCE,
+            Self::Narrow => ReferenceStamp { narrow: true, ..ReferenceStamp::ANY }.into(),
+            Self::V128 | Self::V256 | Self::V512 => Stamp::Void,
         }
     }
 
@@ -196,28 +210,6 @@ impl Data for Stamp {
             (4, stamp) => Self::Float(Data::unpack(stamp, heap)),
             (_, stamp) => Self::Reference(Data::unpack(stamp, heap)),
         }
-    }
-
-    fn show(&self, g: &Graph<'_>) -> String {
-        match self {
-            Self::Void => "void".to_owned(),
-            Self::Condition => "condition".to_owned(),
-            Self::Int(stamp) => stamp.to_string(),
-            Self::Float(stamp) => format!("f{}{}", stamp.bits, if stamp.maybe_nan { "" } else { " non-nan" }),
-            Self::Reference(stamp) => {
-                let mut words = vec![if stamp.narrow { "narrow" } else { "ref" }.to_owned()];
-                words.extend(stamp.exact.then(|| "exactly".to_owned()));
-                words.extend(stamp.bound.map(|bound| bound.show(g)));
-                words.extend(stamp.is_non_null().then(|| "non-null".to_owned()));
-                words.extend((stamp.nullness == Nullness::Always).then(|| "null".to_owned()));
-                words.join(" ")
-            }
-        }
-    }
-
-    /// A node's text ends with its stamp anyway.
-    fn is_quiet(&self) -> bool {
-        true
     }
 }
 

@@ -1,74 +1,129 @@
-//! A graph as scheduled text.
+//! Prints a graph in the order of its schedule.
 //!
 //! Blocks come in reverse postorder and values are numbered as they appear, so the text depends on the graph's shape
 //! and not on its history. Constants stand inline. A block's first node shares the line of its label and goes by that
 //! name.
 
+use super::file::MAGIC;
+use super::{Fields, Text, VERSION, quoted};
 use crate::analysis::{BlockId, Schedule};
-use crate::nodes::{FloatConstant, IntConstant, Null, ObjectConstant};
-use crate::{Data, Graph, NodeId, NodeMap, Role};
+use crate::nodes::{FloatConstant, IntConstant, Null, ObjectConstant, Parameter, Phi, Return};
+use crate::{Arity, Graph, Kind, Node, NodeId, NodeMap, Role, Stamp, ValueClass};
+use hashbrown::{HashMap, HashSet};
 
-/// The text of a graph whose control flow is whole.
-pub fn print(g: &Graph<'_>) -> String {
-    let mut schedule = Schedule::default();
-    schedule.compute(g);
-    let mut printer = Printer { g, schedule: &schedule, numbers: NodeMap::default() };
-    printer.number_values();
-    schedule.cfg.blocks().map(|block| printer.block(block)).collect()
+/// The names that a text gave its values and blocks. Printing with them keeps each name with its node, or with what
+/// has replaced that.
+#[derive(Default)]
+pub struct Names {
+    values: Vec<(NodeId, String)>,
+    blocks: Vec<(NodeId, String)>,
 }
 
-/// A host's name for something, in quotes unless it is a plain word, so that it cannot be mistaken for syntax.
-pub(crate) fn quoted(name: &str) -> String {
-    let is_plain = |c: char| c.is_alphanumeric() || "_.$/<>[]".contains(c);
-    if !name.is_empty() && name.chars().all(is_plain) { name.to_owned() } else { format!("{name:?}") }
+impl Names {
+    pub(super) fn new(values: &HashMap<&str, NodeId>, blocks: &HashMap<&str, [NodeId; 2]>) -> Self {
+        let mut values: Vec<_> = values.iter().map(|(&name, &id)| (id, name.to_owned())).collect();
+        values.sort_unstable();
+        Self { values, blocks: blocks.iter().map(|(&name, &[first, _])| (first, name.to_owned())).collect() }
+    }
+}
+
+/// The blocks of a graph whose control flow is whole.
+pub fn print(g: &Graph<'_>) -> String {
+    print_named(g, &Names::default())
+}
+
+/// The function's header and its blocks.
+pub fn print_function(name: &str, g: &Graph<'_>, names: &Names, result: Option<ValueClass>) -> String {
+    let returned = || g.nodes().find_map(|id| g.get::<Return>(id)?.value).and_then(|value| g.stamp(value).class());
+    let show = |class: &ValueClass| class.stamp().show(g);
+    let parameters: Vec<_> = g.parameter_classes().iter().map(show).collect();
+    let result = result.or_else(returned).map(|class| format!(" -> {}", show(&class))).unwrap_or_default();
+    format!("function {}({}){result}\n{}", quoted(name), parameters.join(", "), print_named(g, names))
+}
+
+/// The format's version, and then the texts of functions.
+pub fn print_file(functions: impl IntoIterator<Item = String>) -> String {
+    functions.into_iter().fold(format!("{MAGIC} {VERSION}\n"), |file, function| file + "\n" + &function)
+}
+
+/// Whether the kind's first input is always its block's first node.
+pub(super) fn implies_first_input(kind: Kind) -> bool {
+    kind == Phi::kind() || kind == Parameter::kind()
+}
+
+/// As [`print`](fn@print), with the names that a text gave.
+pub fn print_named(g: &Graph<'_>, given: &Names) -> String {
+    let mut schedule = Schedule::default();
+    schedule.compute(g);
+    let mut printer = Printer { g, schedule: &schedule, values: NodeMap::default(), labels: Vec::new() };
+    printer.choose_names(given);
+    schedule.cfg.blocks().map(|block| printer.block(block)).collect()
 }
 
 struct Printer<'a, 'w> {
     g: &'a Graph<'w>,
     schedule: &'a Schedule,
-    numbers: NodeMap<Option<u32>>,
+    values: NodeMap<Option<String>>,
+    labels: Vec<String>,
 }
 
 impl Printer<'_, '_> {
-    fn number_values(&mut self) {
+    fn choose_names(&mut self, given: &Names) {
         let (g, schedule) = (self.g, self.schedule);
-        self.numbers.reset(g, None);
+        let taken: HashSet<&str> = given.values.iter().chain(&given.blocks).map(|(_, name)| name.as_str()).collect();
+        let fresh = |own: &'static str, beside_given: &'static str| {
+            let (prefix, taken) = (if taken.is_empty() { own } else { beside_given }, &taken);
+            (0..).map(move |number| format!("{prefix}{number}")).filter(move |name| !taken.contains(name.as_str()))
+        };
+        let (mut fresh_labels, mut fresh_values) = (fresh("b", "block"), fresh("v", "new"));
+        let labels: HashMap<NodeId, String> = given.blocks.iter().cloned().collect();
+        let label = |block: BlockId| labels.get(&schedule.cfg[block].first).cloned().or_else(|| fresh_labels.next());
+        self.labels = schedule.cfg.blocks().filter_map(label).collect();
+
+        // A node's own name comes before one that it has inherited.
+        let (own, inherited): (Vec<_>, Vec<_>) = given.values.iter().partition(|(id, _)| g.is_alive(*id));
+        let names: HashMap<_, _> =
+            own.into_iter().chain(inherited).rev().map(|(id, name)| (g.current(*id), name)).collect();
         let is_scheduled = |user| schedule.block_of(user) != BlockId::NONE;
         let goes_by_block =
             |id| matches!(g.role(id), Role::Begin | Role::Merge | Role::End) && g.stamp(id).class().is_none();
+        self.values.reset(g, None);
         let nodes = schedule.cfg.blocks().flat_map(|block| schedule.nodes(block)).copied();
-        let named = nodes.filter(|&id| !goes_by_block(id) && g.users(id).any(is_scheduled));
-        named.zip(0..).for_each(|(id, number)| self.numbers[id] = Some(number));
+        for id in nodes.filter(|&id| !goes_by_block(id) && g.users(id).any(is_scheduled)) {
+            self.values[id] = names.get(&id).map(|&name| name.clone()).or_else(|| fresh_values.next());
+        }
     }
 
     fn block(&self, block: BlockId) -> String {
         let lines: Vec<_> = self.schedule.nodes(block).iter().map(|&id| self.line(id)).collect();
         let successors: Vec<_> =
-            self.schedule.cfg.successors(block).iter().map(|next| format!("b{}", next.0)).collect();
+            self.schedule.cfg.successors(block).iter().map(|next| &*self.labels[next.index()]).collect();
         let arrow = if successors.is_empty() { "" } else { " -> " };
-        format!("b{}: {}{arrow}{}\n", block.0, lines.join("\n    "), successors.join(", "))
+        format!("{}: {}{arrow}{}\n", self.labels[block.index()], lines.join("\n    "), successors.join(", "))
     }
 
+    /// A stamp follows `as` where it says more than a reader can infer.
     fn line(&self, id: NodeId) -> String {
-        let g = self.g;
-        let name = self.numbers[id].map(|number| format!("v{number} = ")).unwrap_or_default();
-        let stamp = g.stamp(id).class().map(|_| format!(" : {}", g.stamp(id).show(g))).unwrap_or_default();
-        format!("{name}{}{stamp}", self.expression(id))
+        let (g, stamp) = (self.g, *self.g.stamp(id));
+        let name = self.values[id].as_ref().map(|name| format!("{name} = ")).unwrap_or_default();
+        if stamp.class().is_none() {
+            return name + &self.expression(id, Stamp::Void);
+        }
+        let is_inferred = (g.kind(id).0.infer_stamp)(g, id).implies(&stamp, g.objects());
+        format!("{name}{} {} {}", self.expression(id, stamp), if is_inferred { ":" } else { "as" }, stamp.show(g))
     }
 
-    /// The kind with its inputs, then its data. Absent inputs at the end, and the begin that a node is pinned to, go
-    /// without saying.
-    fn expression(&self, id: NodeId) -> String {
-        let g = self.g;
-        let inputs = g.inputs(id);
-        let implied = g.role(id) == Role::Pinned && matches!(g.role(inputs[0]), Role::Begin | Role::Merge);
-        let end = inputs.iter().rposition(|&input| input != NodeId::NONE).map_or(0, |last| last + 1);
-        let mut parts: Vec<_> = inputs[usize::from(implied)..end].iter().map(|&input| self.operand(input)).collect();
-        let mut data = Vec::new();
-        (g.kind(id).0.show_data)(g, id, &mut data);
-        parts.extend(data.into_iter().map(|(name, text)| format!("{name}: {text}")));
-        let kind = g.kind(id).shape().name;
-        if parts.is_empty() { kind.to_owned() } else { format!("{kind}({})", parts.join(", ")) }
+    /// The kind with its inputs, then its data. Absent inputs at the end go without saying, unless they are in a list.
+    fn expression(&self, id: NodeId, shown_stamp: Stamp) -> String {
+        let (g, kind, inputs) = (self.g, self.g.kind(id), self.g.inputs(id));
+        let matters =
+            |&index: &usize| inputs[index] != NodeId::NONE || kind.shape().input_at(index).arity == Arity::List;
+        let end = (0..inputs.len()).rfind(matters).map_or(0, |last| last + 1);
+        let shown = &inputs[usize::from(implies_first_input(kind))..end];
+        let mut fields = Fields::new(shown_stamp);
+        (kind.0.show_data)(g, id, &mut fields);
+        let parts: Vec<_> = shown.iter().map(|&input| self.operand(input)).chain(fields.texts()).collect();
+        if parts.is_empty() { format!("{kind:?}") } else { format!("{kind:?}({})", parts.join(", ")) }
     }
 
     fn operand(&self, id: NodeId) -> String {
@@ -88,9 +143,9 @@ impl Printer<'_, '_> {
         } else if id == NodeId::NONE {
             "_".to_owned()
         } else if g.role(id) == Role::Constant {
-            self.expression(id)
+            self.expression(id, Stamp::Void)
         } else {
-            self.numbers[id].map_or_else(|| format!("b{}", self.schedule.block_of(id).0), |number| format!("v{number}"))
+            self.values[id].clone().unwrap_or_else(|| self.labels[self.schedule.block_of(id).index()].clone())
         }
     }
 }

@@ -1,10 +1,12 @@
-//! Each transfer function holds every result that its operands' values can give, and is exact on constants.
+//! Each transfer function holds every result that its operands' values can give, and is exact on constants. That is
+//! shown for all stamps of four bits, and for random ones of other widths.
 
 use crate::support::for_seeds;
 use crate::support::random::{inhabited_stamp, pick, wrap};
 use fastrand::Rng;
 use sargasso_ir::IntStamp;
 use sargasso_ir::nodes::ExactOp;
+use std::collections::HashSet;
 
 fn width(rng: &mut Rng) -> u8 {
     pick(rng, &[1, 4, 8, 16, 32, 32, 64, 64])
@@ -14,13 +16,36 @@ fn unsigned(value: i64, bits: u8) -> u64 {
     value as u64 & u64::MAX >> (64 - bits)
 }
 
-/// Gives `check` two stamps, with each pair of their known values. The second has `other_bits`, or the first's width.
-fn for_pairs(other_bits: Option<u8>, check: impl Fn([IntStamp; 2], [i64; 2])) {
+/// A stamp, and some or all of its values.
+type Inhabited = (IntStamp, Vec<i64>);
+
+/// Every stamp of four bits, with all its values.
+fn small_stamps() -> Vec<Inhabited> {
+    let ranges = (-8..8).flat_map(|min| (min..8).map(move |max| (min, max)));
+    let masks = || (0..16).flat_map(|ones| (0..16).map(move |possible| (ones, possible)));
+    let with_masks =
+        |(min, max)| masks().filter_map(move |(ones, possible)| IntStamp::new(4, min, max, ones, possible));
+    let stamps: HashSet<_> = ranges.flat_map(with_masks).collect();
+    assert!(stamps.len() > 500);
+    stamps.into_iter().map(|stamp| (stamp, (-8..8).filter(|&value| stamp.contains(value)).collect())).collect()
+}
+
+/// Gives `check` two stamps. The second has `other_bits`, or the first's width.
+fn for_stamps(other_bits: Option<u8>, check: impl Fn(&Inhabited, &Inhabited)) {
+    let lefts = small_stamps();
+    let widened = |(stamp, values): &Inhabited| (stamp.sign_extend(other_bits.unwrap_or(4)), values.clone());
+    let rights: Vec<_> = lefts.iter().map(widened).collect();
+    lefts.iter().for_each(|left| rights.iter().for_each(|right| check(left, right)));
     for_seeds(4000, |rng| {
         let bits = width(rng);
-        let ((left, xs), (right, ys)) = (inhabited_stamp(rng, bits), inhabited_stamp(rng, other_bits.unwrap_or(bits)));
-        xs.iter().for_each(|&x| ys.iter().for_each(|&y| check([left, right], [x, y])));
+        let [(left, xs), (right, ys)] = [bits, other_bits.unwrap_or(bits)].map(|bits| inhabited_stamp(rng, bits));
+        check(&(left, xs.to_vec()), &(right, ys.to_vec()));
+        check(&(IntStamp::constant(bits, xs[0]), vec![xs[0]]), &(IntStamp::constant(right.bits(), ys[0]), vec![ys[0]]));
     });
+}
+
+fn pairs<'a>(xs: &'a [i64], ys: &'a [i64]) -> impl Iterator<Item = (i64, i64)> + 'a {
+    xs.iter().flat_map(move |&x| ys.iter().map(move |&y| (x, y)))
 }
 
 fn check_binary(
@@ -28,12 +53,19 @@ fn check_binary(
     transfer: fn(&IntStamp, &IntStamp) -> IntStamp,
     exact: fn(i64, i64, u8) -> i64,
 ) {
-    for_pairs(other_bits, |[left, right], [x, y]| {
-        let (bits, stamp) = (left.bits(), transfer(&left, &right));
-        let result = wrap(exact(x, y, bits), bits);
-        assert!(stamp.bits() == bits && stamp.contains(result), "{x} of {left}, {y} of {right}: {result} of {stamp}");
-        let folded = transfer(&IntStamp::constant(bits, x), &IntStamp::constant(right.bits(), y));
-        assert_eq!(folded, IntStamp::constant(bits, result), "{x} and {y}");
+    for_stamps(other_bits, |(left, xs), (right, ys)| {
+        let (bits, stamp) = (left.bits(), transfer(left, right));
+        for (x, y) in pairs(xs, ys) {
+            let result = wrap(exact(x, y, bits), bits);
+            assert!(
+                stamp.bits() == bits && stamp.contains(result),
+                "{x} of {left}, {y} of {right}: {result} of {stamp}"
+            );
+        }
+        assert!(
+            left.as_constant().and(right.as_constant()).is_none() || stamp.as_constant().is_some(),
+            "{left}, {right}"
+        );
     });
 }
 
@@ -63,14 +95,19 @@ binary_transfers! {
 
 /// `transfer` and `exact` take the width of the result, which `result_bits` makes of the operand's and another.
 fn check_unary(result_bits: fn(u8, u8) -> u8, transfer: fn(&IntStamp, u8) -> IntStamp, exact: fn(i64, u8) -> i64) {
-    for_seeds(4000, |rng| {
-        let from = width(rng);
-        let ((operand, values), to) = (inhabited_stamp(rng, from), result_bits(from, width(rng)));
-        for x in values {
+    let check = |operand: IntStamp, values: &[i64], other_bits| {
+        let (from, to) = (operand.bits(), result_bits(operand.bits(), other_bits));
+        for &x in values {
             let (stamp, result) = (transfer(&operand, to), wrap(exact(x, from), to));
             assert!(stamp.bits() == to && stamp.contains(result), "{x} of {operand}: {result} of {stamp}");
             assert_eq!(transfer(&IntStamp::constant(from, x), to), IntStamp::constant(to, result));
         }
+    };
+    small_stamps().iter().for_each(|(stamp, values)| (1..=8).for_each(|bits| check(*stamp, values, bits)));
+    for_seeds(4000, |rng| {
+        let bits = width(rng);
+        let (stamp, values) = inhabited_stamp(rng, bits);
+        check(stamp, &values, width(rng));
     });
 }
 
@@ -85,27 +122,36 @@ fn complements_and_changes_of_width_hold_every_result() {
 
 #[test]
 fn a_decided_comparison_holds_for_every_pair() {
-    for_pairs(None, |[left, right], [x, y]| {
-        let bits = left.bits();
-        let decide = |left: IntStamp, right| [left.equals(&right), left.less(&right), left.below(&right)];
-        let outcomes = [x == y, x < y, unsigned(x, bits) < unsigned(y, bits)];
-        for (decided, outcome) in decide(left, right).into_iter().zip(outcomes) {
-            assert_ne!(decided, Some(!outcome), "{x} of {left}, {y} of {right}");
+    for_stamps(None, |(left, xs), (right, ys)| {
+        let (bits, decided) = (left.bits(), [left.equals(right), left.less(right), left.below(right)]);
+        for (x, y) in pairs(xs, ys) {
+            let outcomes = [x == y, x < y, unsigned(x, bits) < unsigned(y, bits)];
+            assert!((0..3).all(|which| decided[which] != Some(!outcomes[which])), "{x} of {left}, {y} of {right}");
         }
-        assert_eq!(decide(IntStamp::constant(bits, x), IntStamp::constant(bits, y)), outcomes.map(Some));
+        assert!(left.as_constant().and(right.as_constant()).is_none() || !decided.contains(&None), "{left}, {right}");
     });
 }
 
 #[test]
 fn unsigned_and_exact_bounds_hold_every_result() {
-    for_pairs(None, |[left, right], [x, y]| {
+    for_stamps(None, |(left, xs), (right, ys)| {
         let (min, max) = left.unsigned_range();
-        assert!((min..=max).contains(&unsigned(x, left.bits())), "{x} of {left}");
-        let (x, y) = (i128::from(x), i128::from(y));
-        for (operation, result) in [(ExactOp::Add, x + y), (ExactOp::Sub, x - y), (ExactOp::Mul, x * y)] {
-            let (min, max) = left.exact_range(operation, &right);
-            assert!((min..=max).contains(&result), "{operation:?}: {x} of {left}, {y} of {right}");
+        assert!(xs.iter().all(|&x| (min..=max).contains(&unsigned(x, left.bits()))), "{left}");
+        let bounds = [ExactOp::Add, ExactOp::Sub, ExactOp::Mul].map(|operation| left.exact_range(operation, right));
+        for (x, y) in pairs(xs, ys).map(|(x, y)| (i128::from(x), i128::from(y))) {
+            let holds = |((min, max), result): ((i128, i128), i128)| (min..=max).contains(&result);
+            assert!(bounds.into_iter().zip([x + y, x - y, x * y]).all(holds), "{x} of {left}, {y} of {right}");
         }
+    });
+}
+
+#[test]
+fn unions_and_intersections_hold_their_values() {
+    for_stamps(None, |(left, xs), (right, ys)| {
+        let (either, both) = (left.union(right), left.intersect(right));
+        assert!(xs.iter().chain(ys).all(|&value| either.contains(value)), "{left}, {right}");
+        let mut common = xs.iter().filter(|&&value| right.contains(value));
+        assert!(common.all(|&value| both.is_some_and(|both| both.contains(value))), "{left}, {right}");
     });
 }
 

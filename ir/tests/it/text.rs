@@ -4,7 +4,7 @@ use crate::support::program::Program;
 use crate::support::*;
 use sargasso_ir::nodes::*;
 use sargasso_ir::runtime::{BareRuntime, Objects};
-use sargasso_ir::{Builder, Data, GraphWorld, NodeId, ObjectId, ReferenceStamp, Runtime, TypeId, text};
+use sargasso_ir::{Builder, GraphWorld, NodeId, ObjectId, ReferenceStamp, Runtime, Text, TypeId, text};
 use std::rc::Rc;
 
 #[test]
@@ -105,7 +105,7 @@ fn the_order_in_which_values_were_made_leaves_no_trace() {
 
 /// Each name, and how it prints.
 const NAMES: [(&str, &str); 7] = [
-    ("shapes/Point$Inner<T>[]", "shapes/Point$Inner<T>[]"),
+    ("shapes.Point$Inner<T>[]", "shapes.Point$Inner<T>[]"),
     ("größe_2.x", "größe_2.x"),
     ("", r#""""#),
     ("two words", r#""two words""#),

@@ -150,8 +150,8 @@ fn data_prints_by_name_unless_it_is_quiet() {
         text::print(b)
     });
     let expected = r#"b0: Start
-    Configure(mode: {}, label: "a")
-    Configure(mode: {rounding: Up, digits: -2, traps: true}, type: function3, label: "a")
+    Configure(mode: {}, label: a)
+    Configure(mode: {rounding: Up, digits: -2, traps: true}, type: function3, label: a)
     Return
 "#;
     assert_eq!(printed, expected);

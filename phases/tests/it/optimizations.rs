@@ -105,6 +105,10 @@ impl Runtime for Recursive {
     fn polls_in_loops(&self) -> bool {
         true
     }
+
+    fn interrupts_frames(&self) -> bool {
+        true
+    }
 }
 
 impl Functions for Recursive {

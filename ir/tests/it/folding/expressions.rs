@@ -330,7 +330,7 @@ impl<'a, 'g, 'w> Expressions<'a, 'g, 'w> {
         let ((class, other), bits) = (pick(self.rng, &[(F32, F64), (F64, F32)]), self.width());
         let [x, y, z] = [(); 3].map(|()| self.float_or_constant(class));
         let operation = pick(self.rng, &[FloatOp::Add, FloatOp::Sub, FloatOp::Mul, FloatOp::Div]);
-        let function = pick(self.rng, &[Negate, Abs, Sqrt, Floor, Ceil, Nearest]);
+        let function = pick(self.rng, &[Negate, Abs, Sqrt, Floor, Ceil, Nearest, FloatFunction::Truncate]);
         match self.rng.u8(..13) {
             0 | 1 => self.emit(FloatBinary { x, y, operation }),
             2 | 3 => self.emit(FloatUnary { value: x, function }),

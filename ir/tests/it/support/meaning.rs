@@ -233,6 +233,7 @@ fn float_unary(function: FloatFunction, value: Value) -> Value {
         FloatFunction::Floor => x.floor(),
         FloatFunction::Ceil => x.ceil(),
         FloatFunction::Nearest => x.round_ties_even(),
+        FloatFunction::Truncate => x.trunc(),
     })
 }
 

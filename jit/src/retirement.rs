@@ -1,0 +1,119 @@
+//! Keeps replaced code alive while any thread may have a frame of it.
+//!
+//! Each thread publishes its reach: the highest number that a definition on its stack can have. Whoever replaces a
+//! definition hands it to the threads that reach it. Those let go of it when they next leave compiled code and find no
+//! frame of it. So nobody waits, and a thread that sleeps in a closure holds nothing that is younger than its sleep.
+
+use crate::activation::Activation;
+use crate::definition::Definition;
+use hashbrown::HashSet;
+use parking_lot::Mutex;
+use std::ptr;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU64};
+
+const OUTSIDE: u64 = 0;
+const RUNNING: u64 = u64::MAX;
+
+static THREADS: Mutex<Vec<Arc<ThreadState>>> = Mutex::new(Vec::new());
+static LAST_NUMBER: AtomicU64 = AtomicU64::new(0);
+
+/// The number of a new definition.
+pub fn next_number() -> u64 {
+    LAST_NUMBER.fetch_add(1, SeqCst) + 1
+}
+
+/// Lets go of a definition that no call can reach any more.
+pub fn retire(definition: Arc<Definition>) {
+    for thread in THREADS.lock().iter().filter(|thread| thread.reaches(&definition)) {
+        let mut held = thread.held.lock();
+        thread.has_news.store(true, SeqCst);
+        // A thread that has left meanwhile may have missed the news.
+        held.extend(thread.reaches(&definition).then(|| definition.clone()));
+    }
+}
+
+#[derive(Default)]
+pub struct ThreadState {
+    reach: AtomicU64,
+    held: Mutex<Vec<Arc<Definition>>>,
+    has_news: AtomicBool,
+    /// Whether the last look at the stack has left anything in `held`. Only the thread itself uses it.
+    holds_some: AtomicBool,
+}
+
+struct Registration(Arc<ThreadState>);
+
+impl Registration {
+    fn new() -> Self {
+        let state = Arc::<ThreadState>::default();
+        THREADS.lock().push(state.clone());
+        Self(state)
+    }
+}
+
+impl Drop for Registration {
+    fn drop(&mut self) {
+        THREADS.lock().retain(|other| !Arc::ptr_eq(other, &self.0));
+    }
+}
+
+impl ThreadState {
+    #[inline(always)]
+    pub fn with_current<T>(body: impl FnOnce(&Self) -> T) -> T {
+        thread_local!(static CURRENT: Registration = Registration::new());
+        let in_destructor;
+        body(match CURRENT.try_with(|current| Arc::as_ptr(&current.0)) {
+            // SAFETY: a thread's locals are not dropped while it runs anything else.
+            Ok(state) => unsafe { &*state },
+            Err(_) => {
+                in_destructor = Registration::new();
+                &in_destructor.0
+            }
+        })
+    }
+
+    fn reaches(&self, definition: &Definition) -> bool {
+        self.reach.load(SeqCst) >= definition.number
+    }
+
+    /// Returns the reach so far. The exchange comes before any load of a function's address.
+    #[inline]
+    pub fn enter_code(&self) -> u64 {
+        self.reach.swap(RUNNING, SeqCst)
+    }
+
+    /// Goes back to the Rust code that made a call, above the activation `outer`.
+    #[inline]
+    pub fn leave_code(&self, reach: u64, outer: Option<&Activation<'_>>) {
+        self.reach.swap(reach, SeqCst);
+        if self.has_news.load(SeqCst) || reach == OUTSIDE && self.holds_some.load(Relaxed) {
+            self.release_unused(outer);
+        }
+    }
+
+    /// Goes on to Rust code that compiled code calls.
+    #[inline]
+    pub fn enter_host(&self, activation: &Activation<'_>) {
+        self.reach.store(LAST_NUMBER.load(SeqCst), Release);
+        if self.has_news.load(Relaxed) {
+            self.release_unused(Some(activation));
+        }
+    }
+
+    #[cold]
+    fn release_unused(&self, innermost: Option<&Activation<'_>>) {
+        self.has_news.store(false, SeqCst);
+        let mut held = std::mem::take(&mut *self.held.lock());
+        // The frames below a C function cannot be walked, and so may be of any code.
+        let activations = || innermost.into_iter().flat_map(Activation::all);
+        if activations().all(|activation| activation.exit.get().is_some()) {
+            let compiled = activations().flat_map(Activation::frames).map(|frame| ptr::from_ref(frame.definition));
+            let in_use: HashSet<_> = compiled.chain(activations().map(|activation| activation.host.get())).collect();
+            held.retain(|definition| in_use.contains(&Arc::as_ptr(definition)));
+        }
+        self.holds_some.store(!held.is_empty(), Relaxed);
+        self.held.lock().append(&mut held);
+    }
+}

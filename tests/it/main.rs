@@ -1,0 +1,17 @@
+//! What an embedder can do, through the `sargasso` crate alone.
+// Calling compiled code is unsafe, and each test builds the code that it calls.
+#![allow(unsafe_code, clippy::undocumented_unsafe_blocks)]
+
+mod building;
+mod calls;
+mod collector;
+mod examples;
+mod extension;
+mod lifetime;
+mod mistakes;
+mod scale;
+mod speculation;
+mod support;
+mod text;
+mod tools;
+mod unwinding;
