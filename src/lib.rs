@@ -21,6 +21,11 @@ pub use sargasso_ir::nodes::Order;
 pub use sargasso_ir::{FieldId, Scalar, TypeId};
 pub use sargasso_jit::*;
 
+/// Compiling ahead of time, into an ELF object.
+pub mod aot {
+    pub use sargasso_aot::*;
+}
+
 /// The graph: node kinds, stamps, the text form, and the traits through which a runtime describes its objects.
 pub mod ir {
     pub use sargasso_ir::*;

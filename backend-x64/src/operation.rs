@@ -4,16 +4,9 @@
 //! result, and the right one is a late use so that the copy cannot overwrite it.
 
 use crate::assembler::{Alu, Condition, Precision, Shift, Size, Unary};
-use sargasso_backend::Register;
-use sargasso_ir::nodes::{AtomicOp, BitsOp, Compression, Dispatch, ExactOp, FloatFunction, FloatOp, MemoryType, Trap};
-use sargasso_ir::{FunctionId, ValueClass};
-
-/// An address. Its operands are the base and, if there is a shift, the index.
-#[derive(Clone, Copy, Debug)]
-pub struct Mode {
-    pub shift: Option<u8>,
-    pub displacement: i32,
-}
+use sargasso_backend::Mode;
+use sargasso_ir::ValueClass;
+use sargasso_ir::nodes::{AtomicOp, BitsOp, Compression, ExactOp, FloatFunction, FloatOp, MemoryType};
 
 /// An input that need not be in a register.
 #[derive(Clone, Copy, Debug)]
@@ -35,7 +28,7 @@ pub enum Comparison {
     Test(Size, Source, Source),
     /// Left register, right.
     Floats(Precision, Source),
-    /// Left register, right, temporary.
+    /// Left register, right, and the result or a temporary.
     Overflow(ExactOp, Size, Source),
 }
 
@@ -46,54 +39,23 @@ pub struct Check {
     pub condition: Condition,
 }
 
-impl Check {
-    pub fn negated(self) -> Self {
+impl std::ops::Not for Check {
+    type Output = Self;
+
+    fn not(self) -> Self {
         Self { condition: self.condition.negated(), ..self }
     }
+}
 
+impl Check {
     /// Whether the parity flag counts too: NaN sets the zero flag, but equals nothing.
     pub fn needs_parity(self) -> bool {
         matches!((self.comparison, self.condition), (Comparison::Floats(..), Condition::Equal | Condition::NotEqual))
     }
 }
 
-/// The most arguments that a stub takes.
-pub const MAX_STUB_ARGUMENTS: usize = 4;
-
-/// A call that keeps all registers.
-#[derive(Clone, Copy, Debug)]
-pub struct StubCall {
-    pub stub: u32,
-    /// When it is made, if not always.
-    pub check: Option<Check>,
-    /// An argument in [`Source::Memory`] is the address itself.
-    pub arguments: [Option<Source>; MAX_STUB_ARGUMENTS],
-    pub has_result: bool,
-}
-
-/// What becomes of a call's exceptions.
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub enum OnThrow {
-    Deoptimize,
-    Unwind,
-    /// They go to the block's second successor.
-    Catch,
-}
-
 #[derive(Clone, Copy, Debug)]
 pub enum Op {
-    /// The parameters that arrive in registers.
-    Entry,
-    /// Result. It loads the stack argument at this offset.
-    StackParameter(u32),
-    /// Any operands. It emits nothing.
-    Nothing,
-    /// Value, result; the same bits in another class.
-    Copy(ValueClass),
-    /// Result.
-    ReadPinned(Register),
-    /// Value.
-    WritePinned(Register),
     /// Left, right, result.
     Alu(Alu, Size, Source),
     /// Left, right, result.
@@ -163,30 +125,4 @@ pub enum Op {
     Select(Check, ValueClass),
     /// The check's, result; 1 or 0.
     Set(Check),
-    /// The target's arguments.
-    Jump,
-    /// The check's.
-    Branch(Check),
-    /// Value, two temporaries. The number is the index of its table.
-    Switch(u32),
-    /// The check's. It traps if the check holds.
-    Guard(Check, Trap),
-    /// Left, right, result. It traps on overflow, if it has a trap.
-    Exact(ExactOp, Size, Source, Option<Trap>),
-    Deoptimize(Trap),
-    /// Temporary.
-    Poll,
-    /// Arguments, result.
-    Invoke(FunctionId, Dispatch, OnThrow),
-    /// `rax`, arguments, result.
-    NativeCall,
-    /// The check's, arguments, result. The number is the index of the call.
-    Stub(u32),
-    /// `rax`.
-    Catch,
-    /// `rax`.
-    Unwind,
-    /// The result, if there is one.
-    Return,
-    Unreachable,
 }

@@ -40,34 +40,4 @@ pub const FLOAT_ARGUMENTS: &[Register] = &[xmm(0), xmm(1), xmm(2), xmm(3), xmm(4
 pub const SCRATCH: Register = xmm(15);
 pub(crate) const PARKING: Register = xmm(14);
 
-pub(crate) const ALLOCATABLE: RegisterSet = RegisterSet::of(&[
-    RAX,
-    RCX,
-    RDX,
-    RBX,
-    RBP,
-    RSI,
-    RDI,
-    R8,
-    R9,
-    R10,
-    R11,
-    R12,
-    R13,
-    R14,
-    R15,
-    xmm(0),
-    xmm(1),
-    xmm(2),
-    xmm(3),
-    xmm(4),
-    xmm(5),
-    xmm(6),
-    xmm(7),
-    xmm(8),
-    xmm(9),
-    xmm(10),
-    xmm(11),
-    xmm(12),
-    xmm(13),
-]);
+pub(crate) const ALLOCATABLE: RegisterSet = RegisterSet::spanning(&[(RAX, RBX), (RBP, R15), (xmm(0), xmm(13))]);

@@ -1,7 +1,7 @@
 //! Machine code, and what a host must know to install, walk and deoptimize it.
 
 use crate::lir::slice;
-use crate::{Allocation, Constant, Frame, Lir, Location, Origin, Register, Value};
+use crate::{Allocation, Constant, Frame, FrameStep, Lir, Location, Origin, Register, Value};
 use sargasso_ir::{FunctionId, ObjectId, ValueClass};
 use std::ops::Range;
 
@@ -36,6 +36,8 @@ pub enum SiteKind {
     NullFault(DebugId),
     /// The return address of a call whose exceptions go to the code at this offset.
     Handler(u32),
+    /// A step in making or removing the frame, for a host that has asked for those.
+    Frame(FrameStep),
 }
 
 /// A place in the code that the host must know of.

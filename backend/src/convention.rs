@@ -42,6 +42,12 @@ impl RegisterSet {
         Self(bits)
     }
 
+    /// The registers from the first to the last of each pair.
+    pub const fn spanning(spans: &[(Register, Register)]) -> Self {
+        let [(first, last), rest @ ..] = spans else { return Self::EMPTY };
+        Self(u64::MAX << first.0 & u64::MAX >> (63 - last.0) | Self::spanning(rest).0)
+    }
+
     /// The registers that can hold this class.
     #[inline]
     pub const fn for_class(class: ValueClass) -> Self {

@@ -1,22 +1,36 @@
 //! What all targets share, from a scheduled graph to machine code.
 //!
-//! A target selects instructions through a [`Selector`], which gives [`Lir`] in SSA form. The [`Allocator`] assigns
-//! registers and stack slots, [`check`] proves the result right, and the target encodes it into [`Code`].
+//! A [`Selector`] gives [`Lir`] in SSA form. The [`Allocator`] assigns registers and stack slots, [`check`] proves the
+//! result right, and an [`Emitter`] encodes it into [`Code`]. A [`Machine`] supplies a processor's instructions, and a
+//! [`Host`] the shapes of calls, frames and traps.
 
 mod allocator;
 mod checker;
 mod code;
 mod convention;
+mod emit;
+mod frame;
 mod groups;
+mod host;
+mod layout;
 mod lir;
-mod selector;
+mod machine;
+mod operation;
+mod select;
+pub mod unwind;
 
 pub use allocator::{Allocation, Allocator, Move};
 pub use checker::{CheckError, check};
 pub use code::{Code, DebugId, DebugInfo, Site, SiteKind, StateValue};
 pub use convention::{ArgumentPlace, CallingConvention, Register, RegisterFile, RegisterSet};
+pub use emit::{Emitter, Job, SwitchRegisters};
+pub use frame::{FrameLayout, FrameStep};
+pub use host::{CFunction, Conventions, Host};
+pub use layout::{Label, Layout, Reach};
 pub use lir::{Access, Block, Constant, Constraint, Frame, Instruction, Lir, Location, Operand, Origin, Stop, Value};
-pub use selector::{Selection, Selector};
+pub use machine::{Assemble, Backend, Hosted, Machine};
+pub use operation::Mode;
+pub use select::{Rules, Selector};
 
 use sargasso_ir::analysis::Schedule;
 use sargasso_ir::{Bailout, Graph};

@@ -5,6 +5,7 @@ mod ir;
 mod java;
 mod report;
 mod storage;
+mod wasm;
 
 use clap::Parser;
 
@@ -18,6 +19,8 @@ enum Benchmark {
     Java(java::Options),
     /// Time and memory for each node of a graph, beside a plain arena
     Storage(storage::Options),
+    /// Compile time and run time of WebAssembly, beside Wasmtime with Cranelift
+    Wasm(wasm::Options),
 }
 
 fn main() -> anyhow::Result<()> {
@@ -25,5 +28,6 @@ fn main() -> anyhow::Result<()> {
         Benchmark::Ir(options) => ir::run(&options),
         Benchmark::Java(options) => java::run(&options),
         Benchmark::Storage(options) => storage::run(&options),
+        Benchmark::Wasm(options) => wasm::run(&options),
     }
 }

@@ -30,6 +30,8 @@ enum Action {
     Opt(text::Opt),
     /// Compiles a file of graph text, calls one of its functions, and prints the result
     Run(text::Run),
+    /// Compiles a file of graph text into an ELF object
+    Compile(text::Compile),
 }
 
 fn main() -> ExitCode {
@@ -41,6 +43,7 @@ fn main() -> ExitCode {
         Action::Flags => print_flags(),
         Action::Opt(opt) => opt.execute(),
         Action::Run(run) => run.execute(),
+        Action::Compile(compile) => compile.execute(),
     };
     // Whoever closes the pipe has read enough.
     let is_closed =

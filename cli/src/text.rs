@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
+use sargasso::aot::{ObjectFile, Target};
 use sargasso::ir::text::MAX_SIZE;
 use sargasso::phases::{Suite, suites};
 use sargasso::testing::Pipeline;
@@ -47,6 +48,28 @@ impl Opt {
         let suite = self.phases.iter().try_fold(Suite::default(), append)?;
         let text = self.input.with(|text| Ok(Pipeline::new(suite).run(text)?))?;
         Ok(io::stdout().write_all(text.as_bytes())?)
+    }
+}
+
+#[derive(Args)]
+pub struct Compile {
+    #[command(flatten)]
+    input: Input,
+    /// x86_64, x86-64-v3 or aarch64 [default: this machine's processor]
+    #[arg(short, long)]
+    target: Option<Target>,
+    /// The object file to write
+    #[arg(short, long)]
+    output: PathBuf,
+}
+
+impl Compile {
+    pub fn execute(&self) -> Result<()> {
+        let is_input = same_file::is_same_file(&self.input.file, &self.output).unwrap_or(false);
+        ensure!(!is_input, "the output would overwrite {}", self.input.file.display());
+        let mut object = ObjectFile::new(self.target.unwrap_or(Target::HOST));
+        self.input.with(|text| Ok(object.load(text)?))?;
+        std::fs::write(&self.output, object.finish()).with_context(|| format!("cannot write {}", self.output.display()))
     }
 }
 

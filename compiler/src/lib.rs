@@ -25,8 +25,8 @@ pub enum CompileError {
     /// The checker found the register allocation wrong.
     #[error(transparent)]
     Misallocated(#[from] CheckError),
-    /// The compiler panicked, with this message.
-    #[error("the compiler panicked: {0}")]
+    /// The compiler, the front end or an extension panicked, with this message.
+    #[error("a panic has ended the compilation: {0}")]
     Panicked(String),
 }
 

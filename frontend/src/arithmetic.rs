@@ -13,7 +13,7 @@ const FLOATS: Accepted = (Type::is_float, "a float");
 const NUMBERS: Accepted = (|ty| ty.is_integer() || ty.is_float(), "a number");
 const BITS: Accepted = (|ty| ty.is_integer() || ty == Type::Bool, "an integer or a bool");
 const ORDERED: Accepted = (|ty| ty != Type::Reference, "a number, a bool or a pointer");
-const ALL: Accepted = (|_| true, "a value");
+pub const ALL: Accepted = (|_| true, "a value");
 
 /// Declares methods that hand their operands to one expression.
 macro_rules! operations {
@@ -34,7 +34,7 @@ impl FunctionBuilder<'_, '_> {
     operations! {
         /// `x + y`. To a pointer it adds any integer, as a number of bytes.
         add(x, y) -> Value = |core| core.arithmetic(ExactOp::Add, x, y);
-        /// `x - y`. From a pointer it subtracts any integer, as a number of bytes.
+        /// `x - y`. From a pointer it subtracts a number of bytes, or another pointer, which gives an `I64`.
         sub(x, y) -> Value = |core| core.arithmetic(ExactOp::Sub, x, y);
         /// `x * y`.
         mul(x, y) -> Value = |core| core.arithmetic(ExactOp::Mul, x, y);
@@ -172,9 +172,11 @@ impl Core<'_, '_> {
 
     fn arithmetic(&mut self, operation: ExactOp, x: Operand, y: Operand) -> Outcome<Value> {
         if x.fixed_type() == Some(Type::Pointer) && operation != ExactOp::Mul {
-            let (pointer, bytes) = (self.input(x, Type::Pointer)?, self.word(y)?);
-            let node = self.wrapping(operation, pointer, bytes);
-            return Ok(self.define(node, Type::Pointer));
+            let is_distance = operation == ExactOp::Sub && y.fixed_type() == Some(Type::Pointer);
+            let (x, y) =
+                (self.input(x, Type::Pointer)?, if is_distance { self.input(y, Type::Pointer) } else { self.word(y) }?);
+            let node = self.wrapping(operation, x, y);
+            return Ok(self.define(node, if is_distance { Type::I64 } else { Type::Pointer }));
         }
         let (Value { node: x, ty, .. }, Value { node: y, .. }) = self.pair(x, y, NUMBERS)?;
         let node = match operation {

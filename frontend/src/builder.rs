@@ -73,6 +73,10 @@ pub(crate) struct Core<'g, 'w> {
     pub handlers: Vec<(Block, Variable)>,
     /// The frame of the call that is being inlined, and the block that made it.
     pub outer_state: Option<(NodeId, u32)>,
+    /// Inside a cleanup, the first block that belongs to it.
+    pub cleanup_start: Option<u32>,
+    /// The state of all traps that make the call fail.
+    pub empty_state: Option<NodeId>,
     pub stack_slots: u32,
     pub owner: u32,
     parameters: Vec<Value>,
@@ -152,6 +156,15 @@ impl<'g, 'w> FunctionBuilder<'g, 'w> {
         })
     }
 
+    /// The value as a Rust constant of its type, if the builder has found that it is an integer that never varies.
+    #[track_caller]
+    pub fn as_constant<T: Primitive>(&self, value: impl Into<Operand>) -> Option<T> {
+        self.run("as_constant", |core| {
+            let node = core.input(value.into(), T::TYPE)?;
+            Ok(core.b.as_int(node).map(|known| T::from_word(known.cast_unsigned())))
+        })
+    }
+
     /// A new variable with the type and the value of `initial`.
     #[track_caller]
     pub fn variable(&self, initial: impl Into<Operand>) -> Variable {
@@ -202,6 +215,8 @@ impl<'g, 'w> Core<'g, 'w> {
             loops,
             handlers,
             outer_state: None,
+            cleanup_start: None,
+            empty_state: None,
             stack_slots: 0,
             // No builder has the number of a default handle.
             owner: BUILDERS.fetch_add(2, Ordering::Relaxed) | 1,
@@ -367,10 +382,13 @@ impl<'g, 'w> Core<'g, 'w> {
         let jumps = self.b.survey_jumps();
         self.uses.retain(|usage| jumps.reaches(self.ssa.head(usage.used_in)));
         self.check_each_use(|definition, _| jumps.reaches(definition))?;
-        CONTROL_FLOW.with_borrow_mut(|cfg| {
-            self.b.form_loops(jumps, cfg);
-            self.check_each_use(|definition, usage| cfg.dominates(cfg.block_of(definition), cfg.block_of(usage)))
-        })
+        // A thread that is ending has lost its own.
+        let mut cfg = CONTROL_FLOW.try_with(RefCell::take).unwrap_or_default();
+        self.b.form_loops(jumps, &mut cfg);
+        let checked =
+            self.check_each_use(|definition, usage| cfg.dominates(cfg.block_of(definition), cfg.block_of(usage)));
+        _ = CONTROL_FLOW.try_with(|kept| kept.replace(cfg));
+        checked
     }
 
     fn check_each_use(&self, is_fine: impl Fn(NodeId, NodeId) -> bool) -> Result<(), BuildError> {

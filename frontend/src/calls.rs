@@ -76,15 +76,16 @@ impl FunctionBuilder<'_, '_> {
         })
     }
 
-    /// Calls the function that a pointer stands for, which must still be alive. The call fails if that has another
-    /// signature.
+    /// Calls the function that a pointer stands for, which must be alive when the call begins. The call fails if that
+    /// has another signature, or belongs to another JIT.
     #[track_caller]
     pub fn call_indirect(&self, pointer: impl Into<Operand>, signature: &Signature, arguments: impl Operands) -> Value {
         let (pointer, arguments) = (pointer.into(), arguments.into_operands());
         self.run("call_indirect", |core| {
             let (pointer, mut arguments) = (core.input(pointer, Type::Pointer)?, core.arguments(signature, arguments)?);
             let fingerprint = core.b.read(Address::at(pointer, 8), Access::plain(MemoryType::I64, Location::None));
-            let fits = core.b.equals_constant(fingerprint, signature.fingerprint().cast_signed());
+            let expected = core.b.add(Fingerprint { signature: signature.fingerprint() });
+            let fits = core.b.add(Equals { x: fingerprint, y: expected });
             let differs = core.b.not(fits);
             core.fail_if(differs, Reason::TypeCheck)?;
             arguments.push(pointer);

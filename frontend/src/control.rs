@@ -1,5 +1,6 @@
 //! Control flow: plain blocks with jumps, and the structured forms that are made of them.
 
+use crate::arithmetic::{ALL, INTEGERS};
 use crate::builder::{Core, Outcome};
 use crate::ssa::DEAD;
 use crate::{Block, FunctionBuilder, Operand, Type, Value, Variable};
@@ -56,11 +57,27 @@ impl FunctionBuilder<'_, '_> {
         otherwise: impl FnOnce() -> U,
     ) -> Value {
         let (other, from, done) = self.run("choose", |core| core.begin_if(condition.into()));
-        let result = self.variable(then());
-        self.run("choose", |core| core.jump(done).map(|()| core.follow(other, from)));
+        let first = then().into();
+        // The first side stays open until the type is known, which a constant takes from the other.
+        let (first, path, block) = self.run("choose", |core| {
+            let first = if first.fixed_type().is_some() { core.operand(first, None)?.into() } else { first };
+            let open = (Some(first), core.b.suspend(), core.ssa.current);
+            core.follow(other, from);
+            Ok(open)
+        });
         let second = otherwise().into();
         self.run("choose", |core| {
+            let first = first.unwrap_or(Operand::Dead);
+            let ty = first
+                .fixed_type()
+                .or(second.fixed_type())
+                .map_or_else(|| core.pair(first, second, ALL).map(|both| both.0.ty), Ok)?;
+            let result = core.declare(ty);
             core.assign(result, second)?;
+            core.jump(done)?;
+            core.b.resume(path);
+            core.ssa.current = block;
+            core.assign(result, first)?;
             core.join(done)?;
             core.operand(result.into(), None)
         })
@@ -90,7 +107,7 @@ impl FunctionBuilder<'_, '_> {
     #[track_caller]
     pub fn for_range(&self, start: impl Into<Operand>, end: impl Into<Operand>, body: impl FnOnce(Value)) {
         let (counter, end, exits): (Variable, Value, _) = self.run("for_range", |core| {
-            let (start, end) = core.pair(start.into(), end.into(), crate::arithmetic::INTEGERS)?;
+            let (start, end) = core.pair(start.into(), end.into(), INTEGERS)?;
             let counter = core.declare(start.ty);
             core.assign(counter, start.into())?;
             Ok((counter, end, core.begin_loop()?))
@@ -193,6 +210,7 @@ impl FunctionBuilder<'_, '_> {
 impl Core<'_, '_> {
     /// Ends the current path in a sink.
     pub fn end(&mut self, sink: impl sargasso_ir::Node) -> Outcome {
+        self.check_not_leaving_cleanup(|_| false)?;
         self.b.put(sink);
         self.ssa.current = DEAD;
         Ok(())
@@ -204,6 +222,7 @@ impl Core<'_, '_> {
 
     pub fn jump(&mut self, target: Block) -> Outcome {
         self.check_owner(target.owner, "block")?;
+        self.check_not_leaving_cleanup(|start| target.index >= start)?;
         Ok(self.ssa.jump(&mut self.b, target.index)?)
     }
 
@@ -293,7 +312,7 @@ impl Core<'_, '_> {
     }
 
     fn jump_table(&mut self, value: Operand, cases: &[(i64, Block)], default: Block) -> Outcome {
-        let value = self.one(value, crate::arithmetic::INTEGERS)?;
+        let value = self.one(value, INTEGERS)?;
         let mut cases = cases.to_vec();
         cases.sort_unstable_by_key(|&(key, _)| key);
         if let Some(pair) = cases.windows(2).find(|pair| pair[0].0 == pair[1].0) {

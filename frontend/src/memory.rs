@@ -13,6 +13,7 @@ use sargasso_ir::{Location, NodeId};
 pub struct Place {
     base: Operand,
     index: Option<(Operand, u32)>,
+    has_two_indices: bool,
     offset: i64,
     location: Location,
     order: Order,
@@ -21,7 +22,14 @@ pub struct Place {
 impl Place {
     /// What a pointer or a reference points to.
     pub fn at(base: impl Into<Operand>) -> Self {
-        Self { base: base.into(), index: None, offset: 0, location: Location::Any, order: Order::Plain }
+        Self {
+            base: base.into(),
+            index: None,
+            has_two_indices: false,
+            offset: 0,
+            location: Location::Any,
+            order: Order::Plain,
+        }
     }
 
     /// This many bytes further on.
@@ -31,11 +39,11 @@ impl Place {
 
     /// The element at any integer `index`, where elements are `size` bytes apart. A place has one index.
     pub fn index(self, index: impl Into<Operand>, size: u32) -> Self {
-        Self { index: Some((index.into(), size)), ..self }
+        Self { index: Some((index.into(), size)), has_two_indices: self.index.is_some(), ..self }
     }
 
-    /// Promises that the place is never accessed under another region's number. A store to one region then leaves known
-    /// what was loaded from the others. A place without a region may overlap anything.
+    /// Promises that the place is never accessed under another region's number, as a field or as an element. A store to
+    /// one region then leaves known what was loaded from the others. A place without a region may overlap anything.
     pub fn region(self, number: u16) -> Self {
         Self { location: Location::Raw(number.into()), ..self }
     }
@@ -109,12 +117,16 @@ impl FunctionBuilder<'_, '_> {
     #[track_caller]
     pub fn atomic_update(&self, ty: Type, place: impl Into<Place>, change: impl FnOnce(Value) -> Value) -> Value {
         let (place, again) = (place.into(), self.block());
-        let found = self.variable(self.load(ty, place.order(Order::Opaque)));
+        // Floats are compared by their bits, or a NaN would never match.
+        let bits = if ty.is_float() { [Type::U32, Type::U64][usize::from(ty == Type::F64)] } else { ty };
+        let found = self.variable(self.load(bits, place.order(Order::Opaque)));
         self.jump(again);
         self.switch_to(again);
-        let expected = self.get(found);
-        self.set(found, self.compare_exchange(place, expected, change(expected)));
-        self.jump_if(self.ne(found, expected).with_probability(0.05), again);
+        let old = self.get(found);
+        let expected = if ty.is_float() { self.bitcast(old, ty) } else { old };
+        let new = change(expected);
+        self.set(found, self.compare_exchange(place, old, if ty.is_float() { self.bitcast(new, bits) } else { new }));
+        self.jump_if(self.ne(found, old).with_probability(0.05), again);
         expected
     }
 
@@ -176,6 +188,9 @@ impl Core<'_, '_> {
     }
 
     fn access(&mut self, place: Place, ty: Type, senseless: Order) -> Outcome<(NodeId, Access)> {
+        if place.has_two_indices {
+            return Err("a place has one index; `add` the other to its base".to_owned());
+        }
         if place.order == senseless {
             return Err(format!("it cannot have the order {senseless:?}"));
         }

@@ -9,7 +9,7 @@ use sargasso_ir::{FieldId, NodeId, Probability, ReferenceStamp, TypeId};
 /// # Objects
 ///
 /// These need a runtime with a [`Lowering`](sargasso_ir::runtime::Lowering). None checks for null, a wrong type or a
-/// bad index: test first.
+/// bad index: test first. All accesses to one array have one type, but for its sign.
 impl FunctionBuilder<'_, '_> {
     /// Allocates an object whose fields are zero. It is a safepoint.
     #[track_caller]
@@ -66,7 +66,7 @@ impl FunctionBuilder<'_, '_> {
     pub fn load_element(&self, ty: Type, array: impl Into<Operand>, index: impl Into<Operand>) -> Value {
         self.run("load_element", |core| {
             let (array, index) = (core.object(array.into())?, core.element_index(index.into())?);
-            let node = core.b.append(LoadElement { array, index, element: ty.memory_type() });
+            let node = core.b.append(LoadElement { array, index, element: element_type(ty) });
             Ok(core.normalized(node, ty))
         })
     }
@@ -77,7 +77,7 @@ impl FunctionBuilder<'_, '_> {
         self.run("store_element", |core| {
             let (array, index) = (core.object(array.into())?, core.element_index(index.into())?);
             let value = core.operand(value.into(), None)?;
-            let (element, value) = (value.ty.memory_type(), core.in_register(value));
+            let (element, value) = (element_type(value.ty), core.in_register(value));
             Ok(core.b.append(StoreElement { array, index, value, element }))
         });
     }
@@ -109,6 +109,15 @@ impl FunctionBuilder<'_, '_> {
             core.begin_sealed(done)?;
             core.operand(outcome.into(), None)
         })
+    }
+}
+
+/// Elements of different types are known not to overlap, so the sign must make no difference.
+fn element_type(ty: Type) -> MemoryType {
+    match ty.memory_type() {
+        MemoryType::I8 => MemoryType::U8,
+        MemoryType::I16 => MemoryType::U16,
+        other => other,
     }
 }
 

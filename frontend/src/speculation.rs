@@ -199,6 +199,7 @@ impl Core<'_, '_> {
     }
 
     pub fn check_state(&self) -> Outcome {
+        self.check_not_leaving_cleanup(|_| false)?;
         if self.b.is_reachable() && self.b.state().is_none() {
             return Err(
                 "it can deoptimize, so a `checkpoint` must come after the last store, call, loop header or join"
@@ -211,7 +212,11 @@ impl Core<'_, '_> {
     fn trap(&self, reason: Reason, speculation: Option<Speculation>) -> Outcome<Trap> {
         self.check_state()?;
         speculation.map_or(Ok(()), |speculation| self.check_owner(speculation.owner, "speculation"))?;
-        Ok(Trap { reason, keeps_code: speculation.is_none(), speculation: speculation.map(|known| known.index) })
+        Ok(Trap {
+            keeps_code: speculation.is_none(),
+            speculation: speculation.map(|known| known.index),
+            ..Trap::new(reason)
+        })
     }
 
     fn checked(

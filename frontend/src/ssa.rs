@@ -66,6 +66,10 @@ impl Ssa {
         self.blocks[block as usize].head
     }
 
+    pub fn block_count(&self) -> u32 {
+        self.blocks.len() as u32
+    }
+
     pub fn add_block(&mut self, line: u32) -> u32 {
         self.blocks.push(BlockData { line, ..BlockData::default() });
         self.blocks.len() as u32 - 1

@@ -1,9 +1,8 @@
 //! The types of values and of functions.
 
-use sargasso_ir::ValueClass;
 use sargasso_ir::nodes::MemoryType;
+use sargasso_ir::{Scalar, ValueClass};
 use std::fmt;
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 /// The type of a value. As in Rust, it says whether an integer is signed.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Default)]
@@ -86,6 +85,16 @@ impl Type {
         })
     }
 
+    /// The value of this type in a word's low bits.
+    pub fn scalar(self, word: u64) -> Scalar {
+        let unused = if self == Self::Bool { 63 } else { 64 - self.bits() };
+        let high = word << unused;
+        Scalar::from_bits(
+            self.class(),
+            if self.is_signed() { (high.cast_signed() >> unused).cast_unsigned() } else { high >> unused },
+        )
+    }
+
     #[inline]
     pub(crate) const fn bits(self) -> u32 {
         8 * self.size()
@@ -156,9 +165,10 @@ impl Signature {
         Self::new(F::PARAMETERS.iter().copied(), <F::Result as crate::ReturnType>::TYPE)
     }
 
-    /// A hash that an indirect call compares with the second word behind its function pointer.
+    /// The hash by which an indirect call checks its callee. Stored graph text holds it, so it never changes.
     pub fn fingerprint(&self) -> u64 {
-        BuildHasherDefault::<DefaultHasher>::default().hash_one(self)
+        let codes = self.parameters.iter().map(|&ty| ty as u64 + 1).chain([self.result.map_or(0, |ty| ty as u64 + 1)]);
+        codes.fold(1, |hash, code| (hash ^ code).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(31))
     }
 }
 

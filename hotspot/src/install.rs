@@ -87,6 +87,7 @@ impl<'a> Stream<'a> {
             SiteKind::Mark(mark) => _ = self.u8(codes.site_mark).u8(mark as u8),
             SiteKind::Call { target, .. } => _ = self.u8(codes.site_leaf).u64(target),
             SiteKind::Handler(handler) => _ = self.u8(codes.site_handler).u32(handler),
+            SiteKind::Frame(_) => unreachable!("the VM asks for no steps of a frame"),
             _ => unreachable!("a stub has no {kind:?}"),
         }
     }

@@ -10,7 +10,8 @@ use crate::shapes::MethodShapes;
 use crate::statistics::Statistics;
 use crate::stubs::Stubs;
 use crate::{Address, Options, Recorder, Unsupported, Vm, VmConfiguration};
-use sargasso_backend_x64::Backend;
+use sargasso_backend::Backend;
+use sargasso_backend_x64::X64;
 use sargasso_compiler::{CompileError, Compiler, Observer, Request, panic_message};
 use sargasso_ir::Bailout;
 use sargasso_ir::runtime::Functions;
@@ -156,7 +157,7 @@ impl Jit {
     }
 
     fn attempt(&self, vm: Rc<dyn Vm>, stubs: &Stubs, task: Task, watcher: &mut Watcher) -> Outcome {
-        thread_local!(static TOOLS: RefCell<Option<(Compiler, Backend)>> = const { RefCell::new(None) });
+        thread_local!(static TOOLS: RefCell<Option<(Compiler, Backend<X64>)>> = const { RefCell::new(None) });
         let host = Rc::new(self.host(vm.clone(), task));
         watcher.begin(|| name_of(&host));
         // A panic outside the compiler proper drops the tools too.
@@ -189,7 +190,7 @@ impl Jit {
         vm: &dyn Vm,
         stubs: &Stubs,
         task: Task,
-        (compiler, backend): &mut (Compiler, Backend),
+        (compiler, backend): &mut (Compiler, Backend<X64>),
         watcher: &mut Watcher,
     ) -> Result<u32, Rejection> {
         let mut shapes = MethodShapes::new(host, stubs, task.entry.is_some());

@@ -2,7 +2,7 @@
 
 use crate::nodes::*;
 use crate::runtime::{Call, Handler};
-use crate::{Bailout, Graph, Location, Node, NodeId, Probability, Role, Stage, Stamp};
+use crate::{Bailout, Graph, Location, Node, NodeId, Probability, Role, Stage, Stamp, Text};
 use smallvec::SmallVec;
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
@@ -48,6 +48,8 @@ pub struct Loop {
 pub struct Builder<'g, 'w> {
     graph: &'g mut Graph<'w>,
     path: Option<Path>,
+    /// Whether anything has been built that needs a path, while there was none.
+    has_missed_path: bool,
 }
 
 impl<'w> Deref for Builder<'_, 'w> {
@@ -69,7 +71,7 @@ impl<'w> DerefMut for Builder<'_, 'w> {
 impl<'g, 'w> Builder<'g, 'w> {
     /// Builds on from the start node of an empty graph.
     pub fn at_start(graph: &'g mut Graph<'w>) -> Self {
-        Self { path: Some(Path { last: graph.start(), state: None }), graph }
+        Self { path: Some(Path { last: graph.start(), state: None }), graph, has_missed_path: false }
     }
 
     /// Whether the current path can be reached.
@@ -100,6 +102,7 @@ impl<'g, 'w> Builder<'g, 'w> {
     /// Sets the current path aside.
     #[inline]
     pub fn suspend(&mut self) -> Option<Path> {
+        self.has_missed_path |= self.path.is_none();
         self.path.take()
     }
 
@@ -145,6 +148,7 @@ impl<'g, 'w> Builder<'g, 'w> {
     fn append_any<K: Node>(&mut self, node: &mut K) -> NodeId {
         node.follow_replacements(self);
         let Some(path) = self.path else {
+            self.has_missed_path = true;
             let stamp = node.infer_stamp(self);
             return self.zero(&stamp);
         };
@@ -175,14 +179,19 @@ impl<'g, 'w> Builder<'g, 'w> {
 
     /// Deoptimizes unless `condition` holds. Returns the [`Guard`], if one is needed.
     pub fn guard(&mut self, condition: NodeId, trap: Trap) -> Option<NodeId> {
+        self.guard_with_state(condition, None, trap)
+    }
+
+    /// As [`Builder::guard`], at `state` if there is one, rather than at the last checkpoint.
+    pub fn guard_with_state(&mut self, condition: NodeId, state: Option<NodeId>, trap: Trap) -> Option<NodeId> {
         let (condition, expected) = self.without_not(condition);
         match self.as_truth(condition) {
             Some(outcome) if outcome == expected => None,
             Some(_) => {
-                self.append(Deoptimize { state: None, trap });
+                self.append(Deoptimize { state, trap });
                 None
             }
-            None => self.append(Guard { condition, state: None, negated: !expected, trap }).present(),
+            None => self.append(Guard { condition, state, negated: !expected, trap }).present(),
         }
     }
 
@@ -448,7 +457,7 @@ impl<'w> Graph<'w> {
         };
         self.set_current_position(self.position(id));
         self.set_next(path.last, NodeId::NONE);
-        let mut b = Builder { graph: self, path: Some(path) };
+        let mut b = Builder { graph: self, path: Some(path), has_missed_path: false };
         let result = body(&mut b);
         match b.path {
             Some(path) => self.set_next(path.last, id),
@@ -468,13 +477,28 @@ impl<'w> Graph<'w> {
 
     /// Replaces a node whose kind implements [`Lower`](crate::Lower).
     pub fn lower(&mut self, id: NodeId) {
-        let lower = self.kind(id).0.lower;
+        let (kind, stamp) = (self.kind(id), self.stamp(id).unrestricted());
+        let lower = |b: &mut Builder<'_, 'w>| {
+            let value = (kind.0.lower)(b, id);
+            let is_wrong = |value| b.stamp(value).unrestricted() != stamp;
+            let needs_value = b.role(id).is_control() && stamp != Stamp::Void && b.is_reachable();
+            if value.map_or(needs_value, is_wrong) {
+                let stamp = stamp.show(b);
+                b.fail(Bailout::new(format!("the lowering of a {kind:?} must give a value of its own class, {stamp}")));
+            }
+            value.filter(|_| !b.has_failed())
+        };
         if self.role(id).is_control() {
-            return self.expand(id, |b| lower(b, id));
+            return self.expand(id, lower);
         }
         self.set_current_position(self.position(id));
-        if let Some(value) = lower(&mut Builder { graph: self, path: None }, id) {
-            self.replace(id, value);
+        let mut b = Builder { graph: self, path: None, has_missed_path: false };
+        match (lower(&mut b), b.has_missed_path) {
+            (_, true) => {
+                self.fail(Bailout::new(format!("a {kind:?} lowers to fixed nodes, so it must be `#[node(fixed)]`")))
+            }
+            (Some(value), false) => self.replace(id, value),
+            (None, false) => {}
         }
     }
 
@@ -500,7 +524,7 @@ impl<'w> Graph<'w> {
         // The handler's code stays whole while the body is built, so that merges which it enters outlive the call.
         let mut thrown = Label::default();
         self.expand(id, |b| body(b, Handler::Catch(&mut thrown)));
-        let mut b = Builder { graph: self, path: None };
+        let mut b = Builder { graph: self, path: None, has_missed_path: false };
         match (b.bind(thrown), b.path) {
             (Some(values), Some(path)) => {
                 self.replace_uses(exception, values[0]);

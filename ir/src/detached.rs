@@ -180,9 +180,9 @@ impl Decoder<'_, '_> {
             self.values[record] = b.add(FrameState { outer: state.outer.or(self.call.state), ..state });
         } else if let Some(Checkpoint { state }) = self.read(b, record) {
             b.checkpoint(state);
-        } else if let Some(Guard { condition, negated, trap, .. }) = self.read(b, record) {
+        } else if let Some(Guard { condition, state, negated, trap }) = self.read(b, record) {
             let condition = if negated { b.not(condition) } else { condition };
-            self.values[record] = b.guard(condition, trap).unwrap_or_else(|| b.anchor());
+            self.values[record] = b.guard_with_state(condition, state, trap).unwrap_or_else(|| b.anchor());
         } else if let Some(invoke) = self.read(b, record) {
             self.invoke(b, record, invoke, successors.get(..2).filter(|_| record + 1 == block.records.end as usize));
         } else if let Some(Return { value }) = self.read(b, record) {

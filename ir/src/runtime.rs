@@ -284,6 +284,11 @@ pub trait Functions {
         None
     }
 
+    /// What the host mixes into each [`Fingerprint`](crate::nodes::Fingerprint).
+    fn fingerprint_tag(&self) -> u64 {
+        0
+    }
+
     /// What the call can reach.
     fn targets(&self, g: &Graph<'_>, call: &Call) -> Targets {
         match call.dispatch {

@@ -6,7 +6,7 @@ use crate::frames::Registers;
 use crate::jit::Shared;
 use crate::machine::{self, CONVENTION, PINNED};
 use crate::retirement::ThreadState;
-use crate::slot::Slot;
+use crate::slot::Gate;
 use sargasso_frontend::Reference;
 use sargasso_ir::ValueClass;
 use smallvec::SmallVec;
@@ -188,21 +188,23 @@ impl<'a> Activation<'a> {
 /// The arguments fit its signature, and its code is safe to run with them.
 #[inline(always)]
 pub unsafe fn call(
-    slot: &Slot,
+    gate: &Gate,
     outgoing: &mut Outgoing,
     result: Option<ValueClass>,
     pinned: Option<&mut Pinned>,
 ) -> Result<u64, Box<Failure>> {
     ThreadState::with_current(|thread| {
         let outer = Activation::innermost();
-        outgoing.record.pinned = match (&pinned, outer) {
+        // A C function may have used the registers, so there is nothing to share across one.
+        let sharer = outer.filter(|outer| outer.exit.get().is_some());
+        outgoing.record.pinned = match (&pinned, sharer) {
             (Some(given), _) => given.map(|pointer| pointer.expose_provenance() as u64),
             (None, Some(outer)) => std::array::from_fn(|index| outer.pinned_cell(index).get()),
             (None, None) => [0; _],
         };
         let activation = Activation {
             outer,
-            jit: &slot.jit,
+            jit: &gate.jit,
             thread,
             pinned: outgoing.record.pinned.map(Cell::new),
             exit: Cell::new(None),
@@ -213,10 +215,10 @@ pub unsafe fn call(
         };
         let entered = Entered { reach: thread.enter_code(), activation: &activation };
         INNERMOST.set(ptr::from_ref(&activation).cast());
-        // SAFETY: a slot begins with the address of its code, for which the caller vouches.
-        let word = unsafe { outgoing.send(ptr::from_ref(slot).cast(), result) };
+        // SAFETY: a gate begins with the address of its code, for which the caller vouches.
+        let word = unsafe { outgoing.send(ptr::from_ref(gate).cast(), result) };
         drop(entered);
-        if pinned.is_some() || outer.is_some() {
+        if pinned.is_some() || sharer.is_some() {
             hand_back(&activation, &outgoing.record, pinned);
         }
         activation.failure.take().map_or(Ok(word), Err)

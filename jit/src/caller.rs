@@ -5,7 +5,7 @@ use crate::activation::{Activation, Failure};
 use crate::host::Arguments;
 use sargasso_frontend::Reference;
 use sargasso_ir::ValueClass;
-use sargasso_ir::nodes::Reason;
+use sargasso_ir::nodes::Fail;
 use std::ptr;
 use std::sync::atomic::Ordering;
 
@@ -87,10 +87,10 @@ impl Caller<'_> {
 
     pub(crate) fn call_stub(&self, number: u32, mut arguments: Arguments<'_>) -> Result<u64, CallError> {
         if let Some(stub) = self.0.jit.options.stub_numbered(number).map_err(CallError::Interpreter)? {
-            return stub(self, arguments);
+            return (stub.closure)(self, arguments);
         }
-        let reason = Reason::ALL.get(arguments.next(ValueClass::I32) as u32 as usize);
-        self.0.hold(Failure::Error(CallError::Failed(*reason.unwrap_or(&Reason::Constraint))));
+        let trap = Fail::trap(arguments.next(ValueClass::I64), arguments.next(ValueClass::I64));
+        self.0.hold(Failure::Error(CallError::of_failure(trap)));
         Ok(0)
     }
 }

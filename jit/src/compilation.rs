@@ -4,8 +4,8 @@ use crate::definition::Origin;
 use crate::jit::Shared;
 use crate::slot::Slot;
 use hashbrown::HashMap;
-use sargasso_frontend::{Built, Callee, SpeculationLog, Type};
-use sargasso_ir::nodes::{Dispatch, FrameState, FunctionPointer, Invoke, Return};
+use sargasso_frontend::{Built, Callee, SpeculationLog, check_signatures};
+use sargasso_ir::nodes::{FrameState, SafepointCall, StubCall};
 use sargasso_ir::runtime::{Functions, Lowering, Objects};
 use sargasso_ir::{FunctionId, Graph, NodeId, Runtime, VerifyError};
 use std::any::Any;
@@ -53,46 +53,36 @@ impl Compilation {
     pub fn take_origin(&self, log: &SpeculationLog) -> Origin {
         let Built { callees, validity, guesses, declined, .. } = self.built.take();
         let mut callees: Vec<_> = callees.iter().filter_map(|callee| self.own(callee)).collect();
-        let pointers = callees.iter().map(|slot| Arc::as_ptr(slot).expose_provenance() as u64).collect();
-        // A frame's own function is alive through whoever has called it.
+        let pointers = callees
+            .iter()
+            .map(|slot| if self.jit.options.interpret { slot.pointer() } else { slot.address() })
+            .collect();
+        // A frame's own function is kept alive by whoever has called it, or by its thread.
         callees.retain(|callee| !Arc::ptr_eq(callee, &self.slot));
         Origin { callees, pointers, validity, guesses, declined, log: log.clone(), wrong_guess: Default::default() }
     }
 
-    /// Checks what the verifier cannot know: that calls and returns fit their signatures.
-    pub fn check_signatures(&self, g: &Graph<'_>) -> Result<(), VerifyError> {
-        g.nodes().try_for_each(|id| self.check_signature(g, id).map_err(|problem| VerifyError::new(g, id, problem)))
+    pub fn callee(&self, function: FunctionId) -> Option<Arc<Slot>> {
+        self.own(self.built.borrow().callees.get(function)?)
     }
 
-    fn check_signature(&self, g: &Graph<'_>, id: NodeId) -> Result<(), String> {
-        let (built, class) = (self.built.borrow(), |&id: &NodeId| g.stamp(id).class());
-        let callee = |function| {
-            built
-                .callees
-                .get(function)
-                .ok_or_else(|| format!("`{}` is no function that it can call", self.function_name(function)))
-        };
-        if let Some(Return { value }) = g.get(id) {
-            let fits = value.as_ref().and_then(class) == self.slot.signature.result.map(Type::class);
-            return if fits { Ok(()) } else { Err(format!("it does not fit {}", self.slot.signature)) };
-        }
-        if let Some(FunctionPointer { function }) = g.get(id) {
-            return callee(function).map(drop);
-        }
-        match g.get::<Invoke>(id) {
-            Some(
-                Invoke { deoptimizes_on_throw: true, .. }
-                | Invoke { dispatch: Dispatch::Virtual | Dispatch::Interface, .. },
-            ) => Err("a call here is direct or indirect, and does not deoptimize".to_owned()),
-            Some(Invoke { dispatch: Dispatch::Direct, function, arguments, result, .. }) => {
-                let signature = callee(function)?.signature();
-                let takes =
-                    g.items(arguments).iter().map(class).eq(signature.parameters.iter().map(|ty| Some(ty.class())));
-                let gives = result.class() == signature.result.map(Type::class);
-                if takes && gives { Ok(()) } else { Err(format!("its arguments or its stamp do not fit {signature}")) }
+    /// Checks what the verifier cannot know: that calls and returns fit their signatures.
+    pub fn check_signatures(&self, g: &Graph<'_>) -> Result<(), VerifyError> {
+        check_signatures(g, &self.slot.signature, &self.built.borrow().callees)?;
+        g.nodes().try_for_each(|id| self.check_stub_call(g, id).map_err(|problem| VerifyError::new(g, id, problem)))
+    }
+
+    fn check_stub_call(&self, g: &Graph<'_>, id: NodeId) -> Result<(), String> {
+        let (stub, arguments) = match (g.get(id), g.get(id)) {
+            (Some(StubCall { stub, arguments, .. }), _) | (_, Some(SafepointCall { stub, arguments, .. })) => {
+                (stub, arguments)
             }
-            _ => Ok(()),
-        }
+            _ => return Ok(()),
+        };
+        self.jit
+            .options
+            .stub_numbered(stub)?
+            .map_or(Ok(()), |stub| stub.signature.check_call(g, g.items(arguments), g.stamp(id)))
     }
 }
 
@@ -140,6 +130,10 @@ impl Functions for Compilation {
     }
 
     fn pointer_to(&self, function: FunctionId) -> Option<u64> {
-        self.built.borrow().callees.get(function).map(|callee| Arc::as_ptr(callee).expose_provenance() as u64)
+        self.callee(function).map(|slot| slot.pointer())
+    }
+
+    fn fingerprint_tag(&self) -> u64 {
+        self.jit.tag()
     }
 }

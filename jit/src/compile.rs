@@ -3,16 +3,16 @@
 use crate::compilation::{Compilation, Scope};
 use crate::definition::{Body, Compiled, Definition};
 use crate::jit::Shared;
-use crate::machine::{Backend, Shapes};
+use crate::machine::Native;
+use crate::shapes::Shapes;
 use crate::slot::Slot;
 use crate::{Error, Function, Jit, interpret};
 use hashbrown::HashMap;
-use sargasso_backend::SiteKind;
+use sargasso_backend::{Backend, SiteKind};
 use sargasso_compiler::{CompileError, Compiler, Observer, Request};
-use sargasso_frontend::{FunctionBuilder, Signature, SpeculationLog, Type};
-use sargasso_ir::nodes::Return;
-use sargasso_ir::text::{File, FunctionText, NamingRuntime, ParseError};
-use sargasso_ir::{Bailout, Graph, GraphWorld, VerifyError};
+use sargasso_frontend::{FunctionBuilder, Signature, SpeculationLog};
+use sargasso_ir::text::{File, FunctionText, ParseError};
+use sargasso_ir::{Bailout, Graph, VerifyError};
 use sargasso_phases::PhaseError;
 use std::cell::RefCell;
 use std::panic::Location;
@@ -39,7 +39,7 @@ pub fn from_builder(
 
 pub fn from_text(jit: &Jit, source: &str, imports: &[Function]) -> Result<Vec<Function>, Error> {
     let file = File::parse(source)?;
-    let declare = |text: &FunctionText| Ok(jit.declare_dynamic(&text.name, signature_of(text)?));
+    let declare = |text: &FunctionText| Ok(jit.declare_dynamic(&text.name, Signature::of_text(text)?));
     let functions: Vec<_> = file.functions.iter().map(declare).collect::<Result<_, Error>>()?;
     let named =
         imports.iter().chain(&functions).map(|function| (function.slot().name.clone(), function.slot().clone()));
@@ -53,23 +53,6 @@ pub fn from_text(jit: &Jit, source: &str, imports: &[Function]) -> Result<Vec<Fu
         })?);
     }
     Ok(functions)
-}
-
-/// A function without a header has the signature that its nodes show.
-fn signature_of(text: &FunctionText<'_>) -> Result<Signature, Error> {
-    let by_nodes = || {
-        GraphWorld::default().build(Rc::new(NamingRuntime::default()), |g| {
-            text.build(g)?;
-            let result = g.nodes().find_map(|id| g.stamp(g.get::<Return>(id)?.value?).class());
-            Ok::<_, Error>((g.parameter_classes().to_vec(), result))
-        })
-    };
-    let (parameters, result) = text.signature.clone().map_or_else(by_nodes, Ok)?;
-    let typed = |class| Type::of_class(class).ok_or_else(|| text.error("a compressed reference cannot be passed"));
-    Ok(Signature::new(
-        parameters.into_iter().map(typed).collect::<Result<Vec<_>, _>>()?,
-        result.map(typed).transpose()?,
-    ))
 }
 
 fn define(compilation: Compilation, log: &SpeculationLog, front_end: FrontEnd<'_>) -> Result<Arc<Definition>, Error> {
@@ -133,7 +116,7 @@ struct Tools {
     /// The JIT, unless it has the standard list.
     owner: Option<Weak<Shared>>,
     compiler: Compiler,
-    backend: Backend,
+    backend: Backend<Native>,
 }
 
 impl Tools {

@@ -66,15 +66,16 @@ impl Cycles {
 
     pub fn collect(&self) {
         // What is freed may run the embedder's destructors, so it is dropped without the lock.
-        let _freed: (Vec<_>, Vec<_>) = {
+        let (garbage, _slots): (Vec<_>, Vec<_>) = {
             let mut orphans = self.orphans.lock();
             let slots: Vec<_> = orphans.slots.iter().filter_map(Weak::upgrade).collect();
             let is_reachable = find_reachable(&slots);
             let with =
                 |wanted| slots.iter().zip(&is_reachable).filter(move |(_, is)| **is == wanted).map(|(slot, _)| slot);
             *orphans = Orphans { slots: with(true).map(Arc::downgrade).collect(), changes: 0 };
-            (with(false).map(|slot| slot.definition.lock().take()).collect(), slots)
+            (with(false).filter_map(|slot| slot.definition.lock().take()).collect(), slots)
         };
+        crate::retirement::retire_functions(&garbage);
     }
 }
 

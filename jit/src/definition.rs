@@ -2,13 +2,12 @@
 
 use crate::gdb::GdbEntry;
 use crate::host::Closure;
-use crate::jit::Shared;
 use crate::memory::CodeMemory;
-use crate::slot::Slot;
-use crate::{Cause, Error, machine, perf, retirement};
+use crate::slot::{Gate, Slot};
+use crate::{Cause, Error, machine, perf, retirement, shapes};
 use parking_lot::RwLock;
 use sargasso_backend::{DebugId, SiteKind};
-use sargasso_frontend::{Guess, Signature, SpeculationLog, Validity};
+use sargasso_frontend::{Guess, SpeculationLog, Validity};
 use sargasso_ir::interpreter::Program;
 use sargasso_ir::nodes::Trap;
 use std::collections::BTreeMap;
@@ -52,7 +51,7 @@ pub enum Body {
 pub struct Origin {
     /// The functions that it names, but for its own.
     pub callees: Vec<Arc<Slot>>,
-    /// The address of the slot of each function that it names.
+    /// The address of the gate of each function that it names.
     pub pointers: Vec<u64>,
     pub validity: Option<Arc<Validity>>,
     pub guesses: Vec<Guess>,
@@ -68,13 +67,11 @@ impl Origin {
 }
 
 pub struct Definition {
-    pub name: Arc<str>,
-    pub signature: Arc<Signature>,
+    pub gate: Arc<Gate>,
     pub body: Body,
     pub origin: Origin,
     /// It is higher than that of every older definition.
     pub number: u64,
-    jit: Arc<Shared>,
     /// It is dropped before the memory.
     _gdb_entry: Option<GdbEntry>,
     memory: CodeMemory,
@@ -83,7 +80,7 @@ pub struct Definition {
 impl Definition {
     /// `code` is empty unless the body is compiled.
     pub fn new(slot: &Slot, body: Body, origin: Origin, code: &[u8]) -> Result<Arc<Self>, Error> {
-        let (size, jit) = (if code.is_empty() { machine::THUNK_SIZE } else { code.len() }, slot.jit.clone());
+        let (size, jit) = (if code.is_empty() { shapes::THUNK_SIZE } else { code.len() }, &slot.jit);
         let memory = CodeMemory::allocate(size).map_err(|error| Error::System("map executable memory", error))?;
         let (start, size) = (memory.address(), memory.bytes().len());
         if jit.options.perf_map {
@@ -92,14 +89,13 @@ impl Definition {
         let _gdb_entry = jit.options.gdb.then(|| GdbEntry::register(start, size, &slot.name));
         jit.definitions.fetch_add(1, Relaxed);
         jit.code_bytes.fetch_add(size, Relaxed);
-        let (name, signature, number) = (slot.name.clone(), slot.signature.clone(), retirement::next_number());
-        let this = Arc::new(Self { name, signature, body, origin, number, jit, _gdb_entry, memory });
+        let (gate, number) = (slot.gate.clone(), retirement::next_number());
+        let this = Arc::new(Self { gate, body, origin, number, _gdb_entry, memory });
         let address = Arc::as_ptr(&this).expose_provenance();
-        if code.is_empty() {
-            this.memory.write(&machine::thunk(address))
-        } else {
-            this.memory.write(code)
-        }
+        let thunk = code.is_empty().then(|| shapes::thunk(address));
+        this.memory.write(thunk.as_deref().unwrap_or(code));
+        machine::publish_code(this.memory.bytes())
+            .map_err(|error| Error::System("synchronize the processors", error))?;
         if this.is_walkable() {
             WALKABLE.write().insert(start, (start + size, address));
         }
@@ -127,6 +123,14 @@ impl Definition {
     }
 }
 
+impl std::ops::Deref for Definition {
+    type Target = Gate;
+
+    fn deref(&self) -> &Gate {
+        &self.gate
+    }
+}
+
 impl Drop for Definition {
     fn drop(&mut self) {
         if self.is_walkable() {
@@ -137,7 +141,7 @@ impl Drop for Definition {
         // A long chain of callees must not be dropped by recursion.
         let mut callees = std::mem::take(&mut self.origin.callees);
         while let Some(callee) = callees.pop() {
-            let last = Arc::into_inner(callee).and_then(|slot| slot.definition.into_inner()).and_then(Arc::into_inner);
+            let last = Arc::into_inner(callee).and_then(|mut slot| slot.give_up()).and_then(Arc::into_inner);
             callees.extend(last.into_iter().flat_map(|mut definition| std::mem::take(&mut definition.origin.callees)));
         }
     }

@@ -74,6 +74,9 @@ impl fmt::Display for Deoptimization {
 impl Definition {
     /// Notes the failure, and has the handler finish the call.
     pub(crate) fn deoptimize(&self, caller: &Caller<'_>, trap: Trap, frames: Vec<Frame>) -> Result<u64, CallError> {
+        if trap.fails {
+            return Err(CallError::of_failure(trap));
+        }
         let cause = match trap.speculation.and_then(|index| self.origin.guesses.get(index as usize)) {
             Some(&guess) => {
                 self.origin.log.record(guess);

@@ -3,7 +3,7 @@
 use crate::Deoptimization;
 use sargasso_compiler::CompileError;
 use sargasso_frontend::{BuildError, Reference, Signature, SourceLine};
-use sargasso_ir::nodes::Reason;
+use sargasso_ir::nodes::{Reason, Trap};
 use sargasso_ir::text::ParseError;
 use sargasso_phases::UnknownPhase;
 use std::fmt;
@@ -70,6 +70,9 @@ pub enum CallError {
     /// A check that the builder makes by itself has failed.
     #[error("{}", describe(*.0))]
     Failed(Reason),
+    /// The code has reached a `trap` with this number.
+    #[error("the code has trapped with the number {0}")]
+    Trap(u32),
     /// The code has deoptimized, and there is no handler.
     #[error("{0}")]
     Deoptimized(Box<Deoptimization>),
@@ -87,10 +90,16 @@ pub enum CallError {
 fn describe(reason: Reason) -> String {
     match reason {
         Reason::Arithmetic => "an integer was divided by zero".to_owned(),
-        Reason::TypeCheck => "an indirect call has another signature than its callee".to_owned(),
+        Reason::TypeCheck => "an indirect call has a callee of another signature or JIT".to_owned(),
         Reason::NullCheck => "null was thrown".to_owned(),
         Reason::Unreached => "control has reached a place that was marked as unreachable".to_owned(),
         other => format!("a check has failed: {other:?}"),
+    }
+}
+
+impl CallError {
+    pub(crate) fn of_failure(trap: Trap) -> Self {
+        trap.speculation.map_or(Self::Failed(trap.reason), Self::Trap)
     }
 }
 

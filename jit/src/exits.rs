@@ -6,13 +6,28 @@ use crate::activation::{Activation, Failure};
 use crate::definition::{Body, Definition};
 use crate::frames::Registers;
 use crate::host::Arguments;
-use crate::machine::{CARRIER, CONVENTION, stub_number_at};
-use crate::slot::Slot;
+use crate::machine::{CARRIER, CONVENTION, stub_number};
+use crate::slot::Gate;
 use crate::{CallError, Caller, Frame, interpret};
 use sargasso_backend::{ArgumentPlace, SiteKind};
 use sargasso_frontend::{Reference, Type};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr;
+
+/// Has a processor's macro declare each exit, with the function that it calls.
+macro_rules! declare_with {
+    ($exits:ident) => {
+        $exits! {
+            host_exit => exits::call_host,
+            undefined_entry => exits::call_undefined,
+            stub_exit => exits::call_stub,
+            poll_exit => exits::poll,
+            trap_exit => exits::trap,
+            throw_exit => exits::throw,
+        }
+    };
+}
+pub(crate) use declare_with;
 
 fn current<'a>() -> &'a Activation<'a> {
     Activation::innermost().expect("compiled code runs in an activation")
@@ -85,15 +100,18 @@ pub extern "C" fn call_host(registers: &Registers) {
 }
 
 pub extern "C" fn call_undefined(registers: &Registers) {
-    // SAFETY: every call passes the slot that it goes through.
-    let slot: &Slot = unsafe { &*ptr::with_exposed_provenance(registers[CARRIER].get() as usize) };
-    throw_to_caller(registers, current().exception_for(Failure::Error(CallError::Undefined(slot.name.to_string()))));
+    // SAFETY: every call passes the gate that it goes through.
+    let gate: &Gate = unsafe { &*ptr::with_exposed_provenance(registers[CARRIER].get() as usize) };
+    throw_to_caller(registers, current().exception_for(Failure::Error(CallError::Undefined(gate.name.to_string()))));
 }
 
 pub extern "C" fn call_stub(registers: &Registers) {
     // SAFETY: only a stub's call leads here. It has made room for the arguments, and for the result in their place.
     unsafe {
-        let (number, words) = (stub_number_at(registers.return_address().get() as usize), registers.stack_arguments());
+        let (number, words) = (
+            stub_number(*ptr::with_exposed_provenance(registers.return_address().get() as usize)),
+            registers.stack_arguments(),
+        );
         match in_host(registers, ptr::null(), |caller| caller.call_stub(number, Arguments::of_words(words))) {
             Ok(result) => words.write(result),
             Err(exception) => throw_past_frame(registers, exception),

@@ -115,12 +115,13 @@ impl<F> Function<F> {
         &self.slot().log
     }
 
-    /// What stands for it in an indirect call, while a handle of it is left. This is not the address of code.
+    /// What stands for it in an indirect call that begins while it is alive. This is not the address of code.
     pub fn pointer(&self) -> *const u8 {
-        Arc::as_ptr(self.slot()).cast()
+        std::ptr::with_exposed_provenance(self.slot().pointer() as usize)
     }
 
-    /// Calls it with arguments whose classes are checked now. A type that is narrower than 32 bits is an `I32`.
+    /// Calls it with arguments whose classes are checked now. A type that is narrower than 32 bits is an `I32`, of
+    /// which only the low bits count.
     ///
     /// # Safety
     /// As for `call`.
@@ -139,7 +140,7 @@ impl<F> Function<F> {
         let result = signature.result.map(Type::class);
         // SAFETY: the arguments fit, and the caller vouches for the rest.
         let word = unsafe { activation::call(self.slot(), &mut Outgoing::of(arguments), result, pinned) };
-        word.map(|word| result.map(|class| Scalar::from_bits(class, word))).map_err(|failure| failure.raise())
+        word.map(|word| signature.result.map(|ty| ty.scalar(word))).map_err(|failure| failure.raise())
     }
 }
 

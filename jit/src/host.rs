@@ -45,7 +45,7 @@ impl<'a> Arguments<'a> {
     }
 
     pub(crate) fn scalars(mut self, signature: &Signature) -> SmallVec<[Scalar; 8]> {
-        signature.parameters.iter().map(|ty| Scalar::from_bits(ty.class(), self.next(ty.class()))).collect()
+        signature.parameters.iter().map(|ty| ty.scalar(self.next(ty.class()))).collect()
     }
 }
 

@@ -137,8 +137,12 @@ impl Machine for Process<'_> {
     }
 
     fn call_native(&mut self, target: u64, arguments: &[Scalar], result: Option<ValueClass>) -> Result<u64, Exit> {
+        // As in compiled code, the callee cannot see the frames or the registers.
+        let exit = self.caller.0.exit.take();
         // SAFETY: see `Process`.
-        Ok(unsafe { Outgoing::of(arguments).send((&raw const target).cast(), result) })
+        let word = unsafe { Outgoing::of(arguments).send((&raw const target).cast(), result) };
+        self.caller.0.exit.set(exit);
+        Ok(word)
     }
 
     fn function_pointer(&mut self, function: FunctionId) -> Result<u64, Exit> {
@@ -146,8 +150,12 @@ impl Machine for Process<'_> {
         pointer.copied().ok_or_else(|| Exit::fault("a call names no function of this JIT"))
     }
 
+    fn fingerprint_tag(&self) -> u64 {
+        self.definition.jit.tag()
+    }
+
     fn invoke(&mut self, pointer: u64, arguments: &[Scalar], result: Option<ValueClass>) -> Result<u64, Exit> {
-        // SAFETY: the pointer is that of a slot, and the call was checked against its signature.
+        // SAFETY: the pointer is that of a gate, and the call was checked against its signature.
         let outcome = unsafe {
             activation::call(
                 &*ptr::with_exposed_provenance(pointer as usize),

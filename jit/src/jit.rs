@@ -1,7 +1,7 @@
 //! The entry to the library.
 
 use crate::cycles::Cycles;
-use crate::machine::{Features, PINNED};
+use crate::machine::{Features, MISSING_FEATURES, PINNED};
 use crate::slot::Slot;
 use crate::{Error, Function, HostFunction, Options, compile};
 use sargasso_frontend::{FunctionBuilder, FunctionType, Signature};
@@ -21,6 +21,13 @@ pub struct Shared {
     pub cycles: Cycles,
     pub definitions: AtomicUsize,
     pub code_bytes: AtomicUsize,
+}
+
+impl Shared {
+    /// What sets its functions' fingerprints apart from those of another JIT.
+    pub fn tag(&self) -> u64 {
+        std::ptr::from_ref(self).addr() as u64
+    }
 }
 
 /// Compiles functions that can call each other.
@@ -63,8 +70,7 @@ impl Jit {
     /// # Errors
     /// As [`Jit::new`], or if an option is wrong.
     pub fn with_options(options: Options) -> Result<Self, Error> {
-        let features =
-            Features::detect().ok_or_else(|| Error::Unsupported("the processor lacks SSE4.1 or POPCNT".into()))?;
+        let features = Features::detect().ok_or_else(|| Error::Unsupported(MISSING_FEATURES.into()))?;
         let pinned_registers = options.runtime.pinned_registers();
         if usize::from(pinned_registers) > PINNED.len() {
             return Err(Error::Unsupported(format!(

@@ -77,6 +77,10 @@ impl Chunk {
             libc::shmctl(segment, libc::IPC_RMID, std::ptr::null_mut());
             (views.0?, views.1?)
         };
+        // SAFETY: the view is this chunk's own. QEMU ignores `SHM_EXEC`, but not this.
+        if unsafe { libc::mprotect(executable.at(0), size, libc::PROT_READ | libc::PROT_EXEC) } != 0 {
+            return Err(io::Error::last_os_error());
+        }
         let pieces = (0..size / *PAGE_SIZE).map(|_| AtomicU32::new(0)).collect();
         Ok(Self { _unwind_table: UnwindTable::register(executable.0, size), writable, executable, pieces, forks })
     }

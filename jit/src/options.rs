@@ -3,7 +3,7 @@
 use crate::host::Closure;
 use crate::{Caller, Deoptimization, HostError, HostFunction};
 use hashbrown::HashMap;
-use sargasso_frontend::FunctionType;
+use sargasso_frontend::{FunctionType, Signature};
 use sargasso_ir::nodes::Fail;
 use sargasso_ir::runtime::BareRuntime;
 use sargasso_ir::{Graph, Runtime, Scalar};
@@ -14,6 +14,11 @@ type Deoptimizer = dyn Fn(&Caller<'_>, Deoptimization) -> Result<Option<Scalar>,
 type SafepointHandler = dyn Fn(&Caller<'_>) + Send + Sync;
 type PhaseWatcher = dyn Fn(&str, &str, &Graph<'_>) + Send + Sync;
 type SuiteEdit = dyn Fn(&mut Suite) -> Result<(), UnknownPhase> + Send + Sync;
+
+pub struct Stub {
+    pub signature: Signature,
+    pub closure: Closure,
+}
 
 /// How a [`Jit`](crate::Jit) compiles, and what its code can call on.
 #[must_use]
@@ -27,7 +32,7 @@ pub struct Options {
     pub(crate) interpret: bool,
     pub(crate) perf_map: bool,
     pub(crate) gdb: bool,
-    stubs: HashMap<u16, Closure>,
+    stubs: HashMap<u16, Stub>,
 }
 
 impl Default for Options {
@@ -63,7 +68,7 @@ impl Options {
     /// A stub has no handler: if it fails, unwinding starts in the caller of the function that has called it.
     pub fn stub<F: FunctionType>(mut self, number: u16, closure: impl HostFunction<F>) -> Self {
         const { assert!(F::PARAMETERS.len() <= 4, "a stub takes at most four arguments") };
-        self.stubs.insert(number, closure.erase());
+        self.stubs.insert(number, Stub { signature: Signature::of::<F>(), closure: closure.erase() });
         self
     }
 
@@ -117,7 +122,7 @@ impl Options {
     }
 
     /// The embedder's stub, or nothing for that of a [`Fail`].
-    pub(crate) fn stub_numbered(&self, number: u32) -> Result<Option<&Closure>, String> {
+    pub(crate) fn stub_numbered(&self, number: u32) -> Result<Option<&Stub>, String> {
         let own = || self.stubs.get(&u16::try_from(number).ok()?);
         (number != Fail::STUB).then(|| own().ok_or_else(|| format!("the options have no stub {number}"))).transpose()
     }

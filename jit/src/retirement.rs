@@ -24,20 +24,50 @@ pub fn next_number() -> u64 {
     LAST_NUMBER.fetch_add(1, SeqCst) + 1
 }
 
+/// What the threads that may be running it hold.
+struct Retired {
+    definitions: Vec<Arc<Definition>>,
+    /// The lowest number of a definition whose frames need these.
+    oldest: u64,
+    /// Whether they are the last of their functions. A frame of any definition of those can call them all.
+    are_last: bool,
+}
+
+impl Retired {
+    fn hand_to_threads(self) {
+        let this = Arc::new(self);
+        for thread in THREADS.lock().iter().filter(|thread| thread.reaches(&this)) {
+            let mut held = thread.held.lock();
+            thread.has_news.store(true, SeqCst);
+            // A thread that has left meanwhile may have missed the news.
+            held.extend(thread.reaches(&this).then(|| this.clone()));
+        }
+    }
+
+    /// `running` holds the address of each definition that has a frame, and that of its gate.
+    fn is_needed(&self, running: &HashSet<usize>) -> bool {
+        let address =
+            |own: &Arc<Definition>| if self.are_last { Arc::as_ptr(&own.gate).addr() } else { Arc::as_ptr(own).addr() };
+        self.definitions.iter().any(|own| running.contains(&address(own)))
+    }
+}
+
 /// Lets go of a definition that no call can reach any more.
-pub fn retire(definition: Arc<Definition>) {
-    for thread in THREADS.lock().iter().filter(|thread| thread.reaches(&definition)) {
-        let mut held = thread.held.lock();
-        thread.has_news.store(true, SeqCst);
-        // A thread that has left meanwhile may have missed the news.
-        held.extend(thread.reaches(&definition).then(|| definition.clone()));
+pub fn retire_replaced(definition: Arc<Definition>) {
+    Retired { oldest: definition.number, definitions: vec![definition], are_last: false }.hand_to_threads();
+}
+
+/// Keeps the last definitions of functions that nothing else owns, if a call through a pointer may be running one.
+pub fn retire_functions(definitions: &[Arc<Definition>]) {
+    if let Some(oldest) = definitions.iter().filter(|last| last.is_pointed_to()).map(|last| last.declared).min() {
+        Retired { definitions: definitions.to_vec(), oldest, are_last: true }.hand_to_threads();
     }
 }
 
 #[derive(Default)]
 pub struct ThreadState {
     reach: AtomicU64,
-    held: Mutex<Vec<Arc<Definition>>>,
+    held: Mutex<Vec<Arc<Retired>>>,
     has_news: AtomicBool,
     /// Whether the last look at the stack has left anything in `held`. Only the thread itself uses it.
     holds_some: AtomicBool,
@@ -74,14 +104,16 @@ impl ThreadState {
         })
     }
 
-    fn reaches(&self, definition: &Definition) -> bool {
-        self.reach.load(SeqCst) >= definition.number
+    fn reaches(&self, retired: &Retired) -> bool {
+        self.reach.load(SeqCst) >= retired.oldest
     }
 
     /// Returns the reach so far. The exchange comes before any load of a function's address.
     #[inline]
     pub fn enter_code(&self) -> u64 {
-        self.reach.swap(RUNNING, SeqCst)
+        let reach = self.reach.swap(RUNNING, SeqCst);
+        crate::machine::order_later_loads();
+        reach
     }
 
     /// Goes back to the Rust code that made a call, above the activation `outer`.
@@ -109,9 +141,11 @@ impl ThreadState {
         // The frames below a C function cannot be walked, and so may be of any code.
         let activations = || innermost.into_iter().flat_map(Activation::all);
         if activations().all(|activation| activation.exit.get().is_some()) {
-            let compiled = activations().flat_map(Activation::frames).map(|frame| ptr::from_ref(frame.definition));
-            let in_use: HashSet<_> = compiled.chain(activations().map(|activation| activation.host.get())).collect();
-            held.retain(|definition| in_use.contains(&Arc::as_ptr(definition)));
+            // SAFETY: a definition lasts while it runs.
+            let hosts = activations().filter_map(|activation| unsafe { activation.host.get().as_ref() });
+            let all = activations().flat_map(Activation::frames).map(|frame| frame.definition).chain(hosts);
+            let running = all.flat_map(|own| [ptr::from_ref(own).addr(), Arc::as_ptr(&own.gate).addr()]).collect();
+            held.retain(|retired| retired.is_needed(&running));
         }
         self.holds_some.store(!held.is_empty(), Relaxed);
         self.held.lock().append(&mut held);

@@ -16,7 +16,7 @@ pub struct UnwindTable(Vec<u8>);
 impl UnwindTable {
     pub fn register(address: usize, size: usize) -> Self {
         let (mut table, mut section) = (FrameTable::default(), EhFrame(EndianVec::new(gimli::NativeEndian)));
-        let frames = table.add_cie(crate::machine::frame_description());
+        let frames = table.add_cie(sargasso_backend::unwind::linked_frame::<crate::machine::Native>());
         table.add_fde(frames, FrameDescriptionEntry::new(Address::Constant(address as u64), size as u32));
         table.write_eh_frame(&mut section).expect("the description is well formed");
         let mut bytes = section.0.into_vec();

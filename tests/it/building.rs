@@ -84,7 +84,8 @@ fn a_store_to_one_region_leaves_the_others_known() {
         let (function, mut cells) = (function.unwrap(), [0, 0]);
         let start = cells.as_mut_ptr();
         let result = unsafe { function.call(start, start.add(usize::from(region != 1))) }.unwrap();
-        (result, function.code().unwrap().disassemble().matches('[').count())
+        let listing = function.code().unwrap().disassemble();
+        (result, listing.lines().filter(|line| line.contains('[') && !line.contains("[sp")).count())
     };
     assert_eq!([loads(1), loads(2)], [(8, 3), (7, 2)]);
 }
@@ -134,4 +135,28 @@ fn code_that_needs_nothing_is_a_plain_c_function() {
     assert!(code.disassemble().contains("sqrt"));
     let failing = jit.compile::<fn()>("failing", |b| b.unreachable()).unwrap();
     assert_eq!(failing.code().unwrap().entry_point(), None);
+}
+
+#[test]
+fn a_float_is_updated_atomically_even_from_nan() {
+    in_each_tier(Options::default, |jit| {
+        let double = jit.compile::<fn(*mut f64) -> f64>("double", |b| {
+            b.ret(b.atomic_update(Type::F64, b.parameter(0), |old| b.add(old, old)))
+        });
+        let mut cells = [1.5, f64::NAN];
+        let old = cells.each_mut().map(|cell| unsafe { double.as_ref().unwrap().call(cell) }.unwrap());
+        assert!(old[0] == 1.5 && cells[0] == 3.0 && old[1].is_nan() && cells[1].is_nan());
+    });
+}
+
+#[test]
+fn pointers_have_a_difference_and_a_constant_takes_the_type_of_the_other_choice() {
+    in_each_tier(Options::default, |jit| {
+        let distance = jit.compile::<fn(*const u8, *const u8) -> i64>("distance", |b| {
+            let difference = b.sub(b.parameter(0), b.parameter(1));
+            b.ret(b.choose(b.lt(difference, 0), || 0, || difference));
+        });
+        let call = |x: usize, y: usize| unsafe { distance.as_ref().unwrap().call(x as _, y as _) }.unwrap();
+        assert_eq!([call(40, 8), call(8, 40)], [32, 0]);
+    });
 }

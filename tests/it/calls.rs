@@ -2,7 +2,7 @@
 
 use crate::support::in_each_tier;
 use sargasso::ir::Runtime;
-use sargasso::{Caller, Jit, Options, Signature, Type};
+use sargasso::{Caller, Jit, Options, Scalar, Signature, Type};
 
 #[allow(clippy::too_many_arguments)]
 extern "C" fn weigh(a: i8, b: f32, c: u16, d: f64, e: i32, f: u64, g: f64, h: i64, i: u8, j: i16) -> f64 {
@@ -14,14 +14,21 @@ type Weigh = fn(i8, f32, u16, f64, i32, u64, f64, i64, u8, i16) -> f64;
 
 #[test]
 fn a_c_function_with_ten_arguments_more_than_2_gb_away() {
-    let jit = Jit::new().unwrap();
-    let function = jit.compile::<Weigh>("far", |b| {
-        b.ret(b.call_native(weigh as extern "C" fn(_, _, _, _, _, _, _, _, _, _) -> _, b.parameters::<10>()));
+    crate::support::alone(|| {
+        // An emulator would put the code right beside the program.
+        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
+        assert_ne!(
+            unsafe { libc::mmap(std::ptr::null_mut(), 3 << 30, libc::PROT_NONE, flags, -1, 0) },
+            libc::MAP_FAILED
+        );
+        let function = Jit::new().unwrap().compile::<Weigh>("far", |b| {
+            b.ret(b.call_native(weigh as extern "C" fn(_, _, _, _, _, _, _, _, _, _) -> _, b.parameters::<10>()));
+        });
+        let function = function.unwrap();
+        let distance = function.code().unwrap().instructions().as_ptr().addr().abs_diff((weigh as *const ()).addr());
+        assert!(distance > 2 << 30, "{distance:#x}");
+        assert_eq!(unsafe { function.call(-1, 2.0, 3, 4.0, 5, 6, 7.0, 8, 9, -1) }.unwrap(), -765_432_111.0);
     });
-    let function = function.unwrap();
-    let distance = function.code().unwrap().instructions().as_ptr().addr().abs_diff((weigh as *const ()).addr());
-    assert!(distance > 2 << 30, "{distance:#x}");
-    assert_eq!(unsafe { function.call(-1, 2.0, 3, 4.0, 5, 6, 7.0, 8, 9, -1) }.unwrap(), -765_432_111.0);
 }
 
 #[test]
@@ -70,7 +77,7 @@ fn an_indirect_call_checks_the_signature() {
         });
         let apply = |pointer| unsafe { apply.as_ref().unwrap().call(pointer) }.map_err(|error| error.to_string());
         assert_eq!([apply(twice.pointer()), apply(negate.pointer())], [Ok(42), Ok(-21)]);
-        assert_eq!(apply(other.pointer()).unwrap_err(), "an indirect call has another signature than its callee");
+        assert_eq!(apply(other.pointer()).unwrap_err(), "an indirect call has a callee of another signature or JIT");
     });
 }
 
@@ -108,4 +115,43 @@ fn pinned_registers_pass_through_calls_both_ways() {
             assert_eq!(pinned[1].addr(), 1114);
         },
     );
+}
+
+#[test]
+fn a_pointer_into_another_jit_is_refused() {
+    let foreign = Jit::new().unwrap().compile::<fn() -> i64>("foreign", |b| b.ret(1)).unwrap();
+    in_each_tier(Options::default, |jit| {
+        let signature = Signature::of::<fn() -> i64>();
+        let own = jit.compile::<fn() -> i64>("own", |b| b.ret(b.call_indirect(foreign.pointer(), &signature, ())));
+        assert!(unsafe { own.unwrap().call() }.unwrap_err().to_string().contains("another signature or JIT"));
+    });
+}
+
+#[test]
+fn a_dynamic_call_cuts_narrow_values_to_their_type() {
+    in_each_tier(Options::default, |jit| {
+        let widen = jit.compile::<fn(u8) -> i32>("widen", |b| b.ret(b.cast(b.parameter(0), Type::I32))).unwrap();
+        assert_eq!(unsafe { widen.call_dynamic(None, &[Scalar::I32(456)]) }.unwrap(), Some(Scalar::I32(200)));
+        let host = jit.declare::<fn() -> i8>("host");
+        host.define_host_dynamic(|_, _| Ok(Some(Scalar::I32(200)))).unwrap();
+        assert_eq!(unsafe { host.call_dynamic(None, &[]) }.unwrap(), Some(Scalar::I32(-56)));
+    });
+}
+
+#[test]
+fn a_trap_ends_the_call_with_its_number() {
+    in_each_tier(Options::default, |jit| {
+        let inner = jit.compile::<fn(i32) -> i32>("inner", |b| {
+            let x = b.parameter(0);
+            b.trap_unless(b.ne(x, 1), 11);
+            b.if_then(b.eq(x, 2), || b.trap(12));
+            b.ret(x);
+        });
+        let outer = jit.compile::<fn(i32) -> i32>("outer", |b| b.ret(b.call(&inner.unwrap(), [b.parameter(0)])));
+        let outcomes = [0, 1, 2].map(|x| unsafe { outer.as_ref().unwrap().call(x) });
+        assert!(
+            matches!(outcomes, [Ok(0), Err(sargasso::CallError::Trap(11)), Err(sargasso::CallError::Trap(12))]),
+            "{outcomes:?}"
+        );
+    });
 }

@@ -232,3 +232,50 @@ fn another_thread_stops_a_loop_at_its_poll() {
         });
     });
 }
+
+/// Has the default layout, and pins two registers.
+struct Plain;
+
+impl Runtime for Plain {
+    fn lowering(&self) -> Option<&dyn Lowering> {
+        Some(self)
+    }
+
+    fn pinned_registers(&self) -> u8 {
+        2
+    }
+}
+
+impl Lowering for Plain {}
+
+#[test]
+fn elements_that_differ_in_sign_only_are_the_same_memory() {
+    let jit = Jit::with_options(Options::default().runtime(Plain)).unwrap();
+    let function = jit.compile::<fn(Reference) -> u8>("overwrite", |b| {
+        let array = b.parameter(0);
+        b.store_element(array, 0, 1_u8);
+        b.store_element(array, 0, -2_i8);
+        b.ret(b.load_element(Type::U8, array, 0));
+    });
+    assert_eq!(unsafe { function.unwrap().call(Reference([0_u64; 4].as_mut_ptr().expose_provenance())) }.unwrap(), 254);
+}
+
+#[test]
+fn code_that_a_c_function_calls_starts_with_no_pinned_value() {
+    extern "C" fn call_back(function: *const u8) -> *mut u8 {
+        unsafe { (*function.cast::<sargasso::Function<fn() -> *mut u8>>()).call() }.unwrap()
+    }
+    crate::support::in_each_tier(
+        || Options::default().runtime(Plain),
+        |jit| {
+            let inner = jit.compile::<fn() -> *mut u8>("inner", |b| b.ret(b.pinned(1))).unwrap();
+            let outer = jit.compile::<fn() -> *mut u8>("outer", |b| {
+                b.set_pinned(1, 32 as *mut u8);
+                b.ret(
+                    b.call_native(call_back as extern "C" fn(*const u8) -> *mut u8, [(&raw const inner).cast::<u8>()]),
+                );
+            });
+            assert!(unsafe { outer.unwrap().call() }.unwrap().is_null());
+        },
+    );
+}

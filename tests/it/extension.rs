@@ -174,3 +174,55 @@ fn a_kind_that_cannot_run_is_an_error() {
         assert!(error.as_ref().unwrap_err().to_string().contains("Unlowered"), "{error:?}");
     });
 }
+
+/// Has a lowering with one of the mistakes that an author can make.
+#[derive(Node, Clone, Copy)]
+#[node(stamp, lower)]
+struct Mislowered {
+    #[input(int)]
+    pointer: NodeId,
+    reads: bool,
+}
+
+impl InferStamp for Mislowered {
+    fn stamp(&self, _: &Graph) -> Stamp {
+        Stamp::I32
+    }
+}
+
+impl Lower for Mislowered {
+    fn lower(&self, b: &mut Builder) -> Option<NodeId> {
+        let access = Access::plain(MemoryType::I32, Location::Any);
+        Some(if self.reads { b.read(Address::at(self.pointer, 0), access) } else { self.pointer })
+    }
+}
+
+/// Calls the stub with this number, with a float.
+#[derive(Node, Clone, Copy)]
+#[node(fixed, lower)]
+struct CallStub {
+    stub: u32,
+}
+
+impl Lower for CallStub {
+    fn lower(&self, b: &mut Builder) -> Option<NodeId> {
+        let argument = b.float(64, 1.5);
+        let arguments = b.list(&[argument]);
+        b.append(StubCall { condition: None, arguments, stub: self.stub, result: Stamp::Void });
+        None
+    }
+}
+
+#[test]
+fn a_wrong_lowering_is_an_error() {
+    let jit = Jit::with_options(Options::default().stub::<fn(i64)>(1, |_: &sargasso::Caller, _: i64| Ok(()))).unwrap();
+    for (reads, expected) in [(true, "must be `#[node(fixed)]`"), (false, "must give a value of its own class")] {
+        let outcome = jit
+            .compile::<fn(i64) -> i32>("f", |b| b.ret(b.node(Mislowered { pointer: b.input(b.parameter(0)), reads })));
+        assert!(outcome.as_ref().unwrap_err().to_string().contains(expected), "{outcome:?}");
+    }
+    for (stub, expected) in [(1, "do not fit fn(i64)"), (2, "no stub")] {
+        let outcome = jit.compile::<fn()>("f", |b| (b.effect(CallStub { stub }), b.ret_void()).1);
+        assert!(outcome.as_ref().unwrap_err().to_string().contains(expected), "{outcome:?}");
+    }
+}

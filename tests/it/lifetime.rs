@@ -104,6 +104,7 @@ fn resident_bytes() -> usize {
 }
 
 #[test]
+#[cfg_attr(target_arch = "aarch64", ignore = "it would measure the emulator's own translations")]
 fn a_hundred_thousand_functions_on_eight_threads_take_flat_memory() {
     alone(|| {
         let (jit, barrier, samples) = (Jit::new().unwrap(), Barrier::new(8), Notes::new());
@@ -144,4 +145,43 @@ fn both_sides_of_a_fork_keep_their_code() {
         unsafe { libc::waitpid(child, &mut status, 0) };
         assert!(status == 0 && is_intact(&shared) && unsafe { own.call() }.unwrap() == child);
     });
+}
+
+#[test]
+fn a_function_called_by_its_pointer_outlives_its_last_handle() {
+    type Constant = Function<fn() -> i64>;
+    static ONLY_HANDLE: std::sync::Mutex<Option<Constant>> = std::sync::Mutex::new(None);
+    let (jit, signature) = (Jit::new().unwrap(), sargasso::Signature::of::<fn() -> i64>());
+    let own = jit.clone();
+    let release = jit.host::<fn()>("release", move |_: &Caller| {
+        *ONLY_HANDLE.lock().unwrap() = None;
+        // This would take the place of code that was freed too early.
+        own.compile::<fn() -> i64>("other", |b| b.ret(0))?;
+        Ok(())
+    });
+    let once = jit.compile::<fn() -> i64>("once", |b| {
+        (0..3).for_each(|_| _ = b.call(release.as_ref().unwrap(), ()));
+        b.ret(7);
+    });
+    let pointer = ONLY_HANDLE.lock().unwrap().insert(once.unwrap()).pointer();
+    let dispatch = jit.compile::<fn() -> i64>("dispatch", |b| b.ret(b.call_indirect(pointer, &signature, ())));
+    assert_eq!(unsafe { dispatch.unwrap().call() }.unwrap(), 7);
+}
+
+#[test]
+fn a_thread_can_compile_while_it_ends() {
+    struct AtExit(Jit, std::sync::mpsc::Sender<i64>);
+    impl Drop for AtExit {
+        fn drop(&mut self) {
+            let function = self.0.compile::<fn() -> i64>("late", |b| b.ret(b.variable(3_i64))).unwrap();
+            self.1.send(unsafe { function.call() }.unwrap()).unwrap();
+        }
+    }
+    thread_local!(static LAST: std::cell::Cell<Option<AtExit>> = const { std::cell::Cell::new(None) });
+    let (jit, (sender, results)) = (Jit::new().unwrap(), std::sync::mpsc::channel());
+    std::thread::spawn(move || {
+        LAST.set(Some(AtExit(jit.clone(), sender.clone())));
+        drop(AtExit(jit, sender));
+    });
+    assert_eq!(Vec::from_iter(results), [3, 3]);
 }

@@ -2,6 +2,8 @@
 // Calling compiled code is unsafe, and each test builds the code that it calls.
 #![allow(unsafe_code, clippy::undocumented_unsafe_blocks)]
 
+mod aarch64;
+mod ahead_of_time;
 mod building;
 mod calls;
 mod collector;

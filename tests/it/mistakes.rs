@@ -116,3 +116,18 @@ fn a_panic_while_building_costs_one_compilation() {
     assert!(error.to_string().contains("my own bug"), "{error}");
     assert_eq!(unsafe { jit.compile::<fn() -> u8>("next", |b| b.ret(3)).unwrap().call() }.unwrap(), 3);
 }
+
+#[test]
+fn a_cleanup_cannot_be_left() {
+    let (nothing, expected) = (Signature::of::<fn()>(), "a cleanup must run to its end");
+    let call = |b: &FunctionBuilder<'_, '_>| _ = b.call_indirect(std::ptr::null::<u8>(), &nothing, ());
+    check(0, expected, |b, [x, _]| b.with_cleanup(|| call(b), || b.ret(x)));
+    check(0, expected, |b, _| b.forever(|| b.with_cleanup(|| call(b), || b.break_loop())));
+    check(0, expected, |b, _| b.with_cleanup(|| call(b), || (b.checkpoint(0, 0, ()), b.deoptimize(None)).1));
+}
+
+#[test]
+fn a_place_has_one_index() {
+    let place = |x| sargasso::Place::at(std::ptr::null::<u8>()).index(x, 4).index(x, 1);
+    check(0, "a place has one index", |b, [x, _]| b.ret(b.load(Type::I32, place(x))));
+}

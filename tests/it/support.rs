@@ -43,7 +43,10 @@ pub fn is_alone() -> bool {
 /// Runs the current test again in a process of its own, under the command `wrapper` if that is not empty.
 pub fn run_alone(wrapper: &[&str]) -> Output {
     let (binary, thread) = (std::env::current_exe().unwrap(), std::thread::current());
-    let words = [wrapper, &[binary.to_str().unwrap(), "--exact", thread.name().unwrap(), "--nocapture"]].concat();
+    let emulator =
+        std::env::var("CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER").ok().filter(|_| cfg!(target_arch = "aarch64"));
+    let own = [binary.to_str().unwrap(), "--exact", thread.name().unwrap(), "--nocapture"];
+    let words = [wrapper, emulator.as_deref().as_slice(), &own].concat();
     let output = Command::new(words[0]).args(&words[1..]).env(CHILD, "1").output();
     output.unwrap_or_else(|error| panic!("this test needs `{}`: {error}", words[0]))
 }

@@ -30,6 +30,7 @@ extern "C" fn stop() -> u8 {
 }
 
 #[test]
+#[cfg_attr(target_arch = "aarch64", ignore = "gdb would debug the emulator")]
 fn gdb_shows_names_in_a_backtrace() {
     if is_alone() {
         let jit = Jit::with_options(Options::default().gdb(true)).unwrap();

@@ -1,8 +1,9 @@
 //! `cargo xtask`: the project's own commands. Each that needs JDK 25 finds or installs one.
 
+mod tools;
+
 use anyhow::{Context, Result};
 use clap::Parser;
-use sargasso_jdk::{Jdk, VERSION};
 use std::path::Path;
 use xshell::{Shell, cmd};
 
@@ -13,13 +14,19 @@ enum Task {
     /// Builds the `sargasso` command, and runs a Java program with it
     Demo,
     /// Runs all tests
-    Test(Passed),
+    Test {
+        /// Runs the library's tests, the fuzzer's and WebAssembly's for AArch64, under qemu-user
+        #[arg(long)]
+        aarch64: bool,
+        #[command(flatten)]
+        passed: Passed,
+    },
     /// Runs all tests with their full matrices and many more random cases
     Soak(Passed),
     /// Runs a million random programs through the interpreter and the compiler
     #[command(disable_help_flag = true)]
     Fuzz(Passed),
-    /// Runs a benchmark: `ir`, `java` or `storage`
+    /// Runs a benchmark: `ir`, `wasm`, `java` or `storage`
     #[command(disable_help_flag = true)]
     Bench(Passed),
     /// Checks the format, and runs clippy on all code
@@ -38,10 +45,10 @@ fn main() -> Result<()> {
     sh.change_dir(Path::new(env!("CARGO_MANIFEST_DIR")).parent().context("xtask is in no workspace")?);
     let needs_jdk = match &task {
         Task::Bench(Passed { arguments }) => arguments.first().is_some_and(|name| name == "java"),
-        other => !matches!(other, Task::Lint | Task::Fuzz(_)),
+        other => !matches!(other, Task::Lint | Task::Fuzz(_) | Task::Test { aarch64: true, .. }),
     };
     if needs_jdk {
-        sh.set_var("JAVA_HOME", provide_jdk(&sh)?.home());
+        sh.set_var("JAVA_HOME", tools::provide_jdk(&sh)?.home());
     }
     match task {
         Task::Demo => {
@@ -51,7 +58,15 @@ fn main() -> Result<()> {
             )
             .run()?;
         }
-        Task::Test(Passed { arguments }) => cmd!(sh, "{cargo} test --workspace {arguments...}").run()?,
+        Task::Test { aarch64: false, passed: Passed { arguments } } => {
+            tools::provide_commands(&sh, tools::FOR_TESTS)?;
+            cmd!(sh, "{cargo} test --workspace {arguments...}").run()?;
+        }
+        Task::Test { aarch64: true, passed: Passed { arguments } } => {
+            let (target, packages) = (tools::prepare_aarch64(&sh)?, ["sargasso", "sargasso-fuzz", "sargasso-wasm"]);
+            let packages = packages.map(|name| format!("--package={name}"));
+            cmd!(sh, "{cargo} test --target {target} --tests {packages...} {arguments...}").run()?;
+        }
         Task::Soak(Passed { arguments }) => {
             cmd!(sh, "{cargo} test --workspace {arguments...}").env("SARGASSO_SOAK", "1").run()?
         }
@@ -59,6 +74,10 @@ fn main() -> Result<()> {
             cmd!(sh, "{cargo} run --release --package sargasso-fuzz -- {arguments...}").run()?
         }
         Task::Bench(Passed { arguments }) => {
+            let is_wasm = arguments.first().is_some_and(|name| name == "wasm");
+            if is_wasm && !arguments.iter().any(|argument| Path::new(argument).is_file() || argument == "--help") {
+                sh.set_var("SARGASSO_WASM_RUSTC", tools::provide_rustc(&sh, tools::WASM)?);
+            }
             if needs_jdk {
                 sh.set_var("SARGASSO_FLAGS", cmd!(sh, "{cargo} run --release --package sargasso-cli -- flags").read()?);
             }
@@ -76,25 +95,4 @@ fn main() -> Result<()> {
         }
     }
     Ok(())
-}
-
-/// The machine's JDK, or else conda-forge's in `target`.
-fn provide_jdk(sh: &Shell) -> Result<Jdk> {
-    if let Ok(jdk) = Jdk::find() {
-        return Ok(jdk);
-    }
-    let prefix = sh.current_dir().join("target/jdk");
-    let installed = || Jdk::at(prefix.join("lib/jvm"));
-    if installed().is_none() {
-        let installer = ["micromamba", "mamba", "conda"].into_iter().find_map(|name| which::which(name).ok());
-        let installer = installer.with_context(|| format!("install JDK {VERSION}, and set JAVA_HOME to it"))?;
-        cmd!(
-            sh,
-            "{installer} create --yes --prefix {prefix} --override-channels --channel conda-forge openjdk={VERSION}"
-        )
-        .run()?;
-    }
-    let jdk = installed().with_context(|| format!("{} holds no JDK {VERSION}", prefix.display()))?;
-    eprintln!("To use this JDK outside `cargo xtask`: export JAVA_HOME='{}'", jdk.home().display());
-    Ok(jdk)
 }

@@ -1,6 +1,5 @@
 //! Operands, and the prefixes and ModRM bytes that encode them.
 
-use super::layout::Base;
 use super::{Assembler, Label};
 use crate::registers::{RBP, RSP};
 use sargasso_backend::Register;
@@ -158,11 +157,6 @@ fn extension_bits(opcode: Opcode, reg: u8, rm: Operand) -> u8 {
 }
 
 impl Assembler {
-    #[inline(always)]
-    pub(super) fn byte(&mut self, byte: u8) {
-        self.bytes.push(byte);
-    }
-
     /// An instruction in its legacy encoding.
     pub(super) fn legacy(&mut self, opcode: Opcode, reg: u8, rm: Operand) {
         if opcode.prefix != Prefix::None {
@@ -212,7 +206,7 @@ impl Assembler {
             Operand::Memory(Mem::Indexed { base, index, displacement }) => (base.0 & 7, index, displacement),
             Operand::Memory(Mem::Label(label)) => {
                 self.byte(reg | 5);
-                return self.patch(label, Base::End(immediate));
+                return self.distance_to(label, immediate);
             }
         };
         let (mode, length) = match i8::try_from(displacement) {

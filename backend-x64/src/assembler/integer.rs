@@ -290,18 +290,8 @@ impl Assembler {
         self.raw(&[0; 4]);
     }
 
-    /// `ret`.
-    pub fn ret(&mut self) {
-        self.byte(0xc3);
-    }
-
     /// `pause`.
     pub fn pause(&mut self) {
         self.raw(&[0xf3, 0x90]);
-    }
-
-    /// `ud2`.
-    pub fn undefined(&mut self) {
-        self.raw(&[0x0f, 0x0b]);
     }
 }

@@ -2,15 +2,18 @@
 
 mod encoding;
 mod float;
+mod frames;
 mod integer;
-mod layout;
+mod jumps;
 
 pub use encoding::{Mem, Operand, Size};
 pub use float::{FloatInstruction, Precision};
 pub use integer::{Alu, BitScan, Shift, Unary};
-pub use layout::Label;
+pub use jumps::Jump;
+pub use sargasso_backend::{Assemble, Label};
 
-use sargasso_backend::SiteKind;
+use sargasso_backend::Layout;
+use std::ops::{Deref, DerefMut};
 
 /// A test of the flags, numbered as instructions encode it.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -64,18 +67,26 @@ impl Condition {
     }
 }
 
-/// Collects instructions, labels and sites. Reusing one keeps its memory.
+/// Encodes instructions into a [`Layout`], which it dereferences to.
 #[derive(Default)]
 pub struct Assembler {
     /// Whether floating-point instructions take their AVX form.
     pub avx: bool,
-    /// Everything but the pieces whose size depends on where they land.
-    bytes: Vec<u8>,
-    pieces: Vec<layout::Piece>,
-    labels: Vec<layout::Point>,
-    patches: Vec<layout::Patch>,
-    sites: Vec<(layout::Point, SiteKind)>,
-    /// The constants that instructions read, each with its label.
-    constants: Vec<(u128, Label)>,
-    tables: Vec<(Label, Vec<Label>)>,
+    layout: Layout<Jump>,
+}
+
+impl Deref for Assembler {
+    type Target = Layout<Jump>;
+
+    #[inline(always)]
+    fn deref(&self) -> &Self::Target {
+        &self.layout
+    }
+}
+
+impl DerefMut for Assembler {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        &mut self.layout
+    }
 }

@@ -1,22 +1,24 @@
 //! Encodes integer and floating-point arithmetic.
 
-use super::{Emitter, Input};
+use super::{Emitter, Input, Operands};
 use crate::assembler::{Alu, BitScan, Condition, FloatInstruction, Mem, Operand, Precision, Shift, Size, Unary};
-use crate::operation::{Mode, Source};
+use crate::operation::Source;
 use crate::registers::{RAX, RDX, SCRATCH};
-use sargasso_backend::Register;
+use easy_ext::ext;
+use sargasso_backend::{Assemble, Mode, Register};
 use sargasso_ir::ValueClass;
 use sargasso_ir::nodes::{BitsOp, ExactOp, FloatFunction, FloatOp};
 
-impl Emitter<'_> {
-    pub(super) fn copy_register(&mut self, size: Size, to: Register, from: Register) {
+#[ext(Arithmetic)]
+pub impl Emitter<'_> {
+    fn copy_register(&mut self, size: Size, to: Register, from: Register) {
         if to != from {
             self.a.mov(size, to, from);
         }
     }
 
     /// Takes a left operand, a right one and a result. Only those of a commutative operation can need the swap.
-    pub(super) fn three_operands(&mut self, source: Source) -> (Register, Input, Register) {
+    fn three_operands(&mut self, source: Source) -> (Register, Input, Register) {
         match (self.register(), self.input(source), self.register()) {
             (left, Input::Operand(Operand::Register(right)), to) if right == to => {
                 (right, Input::Operand(left.into()), to)
@@ -25,14 +27,14 @@ impl Emitter<'_> {
         }
     }
 
-    pub(super) fn apply(&mut self, operation: Alu, size: Size, to: Register, right: Input) {
+    fn apply(&mut self, operation: Alu, size: Size, to: Register, right: Input) {
         match right {
             Input::Immediate(value) => self.a.alu_immediate(operation, size, to, value),
             Input::Operand(right) => self.a.alu(operation, size, to, right),
         }
     }
 
-    pub(super) fn alu(&mut self, operation: Alu, size: Size, source: Source) {
+    fn alu(&mut self, operation: Alu, size: Size, source: Source) {
         let (left, right, to) = self.three_operands(source);
         match right {
             Input::Immediate(value) if operation == Alu::Add && left != to => {
@@ -48,18 +50,13 @@ impl Emitter<'_> {
         }
     }
 
-    pub(super) fn multiply(&mut self, size: Size, source: Source) {
+    fn multiply(&mut self, size: Size, source: Source) {
         let operands = self.three_operands(source);
         self.setting_overflow(ExactOp::Mul, size, operands);
     }
 
     /// Computes `to` with an instruction that sets the overflow flag.
-    pub(super) fn setting_overflow(
-        &mut self,
-        operation: ExactOp,
-        size: Size,
-        (left, right, to): (Register, Input, Register),
-    ) {
+    fn setting_overflow(&mut self, operation: ExactOp, size: Size, (left, right, to): (Register, Input, Register)) {
         if let (ExactOp::Mul, Input::Immediate(value)) = (operation, right) {
             return self.a.imul_immediate(size, to, left, value);
         }
@@ -70,20 +67,20 @@ impl Emitter<'_> {
         }
     }
 
-    pub(super) fn lea(&mut self, size: Size, mode: Mode) {
+    fn lea(&mut self, size: Size, mode: Mode) {
         match (self.memory(mode), self.register()) {
             (Mem::Indexed { base, index: None, displacement: 0 }, to) => self.copy_register(size, to, base),
             (place, to) => self.a.lea(size, to, place),
         }
     }
 
-    pub(super) fn unary(&mut self, operation: Unary, size: Size) {
+    fn unary(&mut self, operation: Unary, size: Size) {
         let (value, to) = (self.register(), self.register());
         self.copy_register(size, to, value);
         self.a.unary(operation, size, to);
     }
 
-    pub(super) fn shift(&mut self, operation: Shift, size: Size, count: Source) {
+    fn shift(&mut self, operation: Shift, size: Size, count: Source) {
         match (self.register(), self.input(count), self.register()) {
             (value, Input::Operand(Operand::Register(count)), to)
                 if self.job.features.bmi2 && operation != Shift::Rol =>
@@ -103,7 +100,7 @@ impl Emitter<'_> {
     }
 
     /// The processor faults where the least value divided by -1 should wrap, so that divisor takes another path.
-    pub(super) fn divide(&mut self, size: Size, signed: bool, may_overflow: bool) {
+    fn divide(&mut self, size: Size, signed: bool, may_overflow: bool) {
         let (_, divisor, done) = (self.register(), self.register(), self.a.label());
         if may_overflow {
             let ordinary = self.a.label();
@@ -123,17 +120,17 @@ impl Emitter<'_> {
         self.a.bind(done);
     }
 
-    pub(super) fn multiply_high(&mut self, signed: bool) {
+    fn multiply_high(&mut self, signed: bool) {
         let (_, right) = (self.register(), self.register());
         self.a.unary(if signed { Unary::Imul } else { Unary::Mul }, Size::Qword, right);
     }
 
-    pub(super) fn extend(&mut self, from: Size, to_size: Size, signed: bool, source: Source) {
+    fn extend(&mut self, from: Size, to_size: Size, signed: bool, source: Source) {
         let (value, to) = (self.operand(source), self.register());
         self.a.extend(to_size, to, from, value, signed);
     }
 
-    pub(super) fn bits(&mut self, operation: BitsOp, size: Size) {
+    fn bits(&mut self, operation: BitsOp, size: Size) {
         let (value, to, features) = (self.register(), self.register(), self.job.features);
         let width = u64::from(size.bits());
         match operation {
@@ -161,7 +158,7 @@ impl Emitter<'_> {
         self.a.bind(done);
     }
 
-    pub(super) fn float_binary(&mut self, operation: FloatOp, precision: Precision, source: Source) {
+    fn float_binary(&mut self, operation: FloatOp, precision: Precision, source: Source) {
         let (left, right, to) = (self.register(), self.operand(source), self.register());
         let instruction = match operation {
             FloatOp::Add => FloatInstruction::Add,
@@ -172,7 +169,7 @@ impl Emitter<'_> {
         self.a.float(instruction, precision, to, left, right);
     }
 
-    pub(super) fn float_unary(&mut self, function: FloatFunction, precision: Precision) {
+    fn float_unary(&mut self, function: FloatFunction, precision: Precision) {
         let (value, to) = (self.register(), self.register());
         let sign: u128 = if precision == Precision::Single { 1 << 31 } else { 1 << 63 };
         let (instruction, right) = match function {
@@ -187,13 +184,13 @@ impl Emitter<'_> {
         self.a.float(instruction, precision, to, value, right);
     }
 
-    pub(super) fn fused_multiply_add(&mut self, precision: Precision) {
+    fn fused_multiply_add(&mut self, precision: Precision) {
         let [addend, x, y, to] = [(); 4].map(|()| self.register());
         self.a.move_value(ValueClass::F64, to, addend);
         self.a.fused_multiply_add(precision, to, x, y);
     }
 
-    pub(super) fn convert(&mut self, from: ValueClass, to_class: ValueClass) {
+    fn convert(&mut self, from: ValueClass, to_class: ValueClass) {
         let (value, to) = (self.register(), self.register());
         let precision = |class| if class == ValueClass::F32 { Precision::Single } else { Precision::Double };
         match (from.is_float(), to_class.is_float()) {

@@ -1,14 +1,15 @@
-//! Encodes comparisons, and the branches, guards and selects that follow them.
+//! Encodes comparisons, and the jumps and selects that follow them.
 
-use super::{Emitter, Input, SlowPath};
+use super::{Arithmetic, Emitter, Input, Operands};
 use crate::assembler::{Alu, Condition, Label, Operand, Size};
-use crate::operation::{Check, Comparison, Source};
+use crate::operation::{Check, Comparison};
 use crate::registers::RAX;
+use easy_ext::ext;
 use sargasso_ir::ValueClass;
-use sargasso_ir::nodes::{ExactOp, Trap};
 
-impl Emitter<'_> {
-    pub(super) fn set_flags(&mut self, comparison: Comparison) {
+#[ext(Conditions)]
+pub impl Emitter<'_> {
+    fn set_flags(&mut self, comparison: Comparison) {
         match comparison {
             Comparison::Compare(size, left, right) => match (self.input(left), self.input(right)) {
                 (Input::Operand(Operand::Register(left)), Input::Immediate(0)) => self.a.test(size, left, left),
@@ -35,7 +36,7 @@ impl Emitter<'_> {
     }
 
     /// Jumps if the flags that the check has set say that it holds.
-    pub(super) fn jump_if(&mut self, check: Check, target: Label) {
+    fn jump_if(&mut self, check: Check, target: Label) {
         match check.condition {
             Condition::Equal if check.needs_parity() => {
                 let unordered = self.a.label();
@@ -51,42 +52,14 @@ impl Emitter<'_> {
         }
     }
 
-    pub(super) fn branch(&mut self, check: Check) {
-        let (if_true, if_false) = (self.successor(0), self.successor(1));
-        let frequency =
-            |index: usize| self.job.lir.blocks[self.job.lir.successors_of(self.block)[index] as usize].frequency;
-        let negate =
-            self.next_block == Some(if_true) || self.next_block != Some(if_false) && frequency(1) > frequency(0);
-        let (check, taken, other) =
-            if negate { (check.negated(), if_false, if_true) } else { (check, if_true, if_false) };
-        self.set_flags(check.comparison);
-        self.jump_if(check, self.label_of(taken));
-        self.jump_to(other);
-    }
-
-    pub(super) fn guard(&mut self, fails: Check, trap: Trap) {
-        self.set_flags(fails.comparison);
-        let failure = self.slow_path(SlowPath::Trap { instruction: self.instruction, trap });
-        self.jump_if(fails, failure);
-    }
-
-    pub(super) fn exact(&mut self, operation: ExactOp, size: Size, source: Source, trap: Option<Trap>) {
-        let operands = self.three_operands(source);
-        self.setting_overflow(operation, size, operands);
-        if let Some(trap) = trap {
-            let failure = self.slow_path(SlowPath::Trap { instruction: self.instruction, trap });
-            self.a.jump_if(Condition::Overflow, failure);
-        }
-    }
-
-    pub(super) fn set(&mut self, check: Check) {
+    fn set(&mut self, check: Check) {
         self.set_flags(check.comparison);
         let to = self.register();
         self.a.set(check.condition, to);
         self.a.extend(Size::Dword, to, Size::Byte, to, false);
     }
 
-    pub(super) fn select(&mut self, check: Check, class: ValueClass) {
+    fn select(&mut self, check: Check, class: ValueClass) {
         let (if_false, if_true) = (self.register(), self.register());
         self.set_flags(check.comparison);
         let to = self.register();
@@ -95,7 +68,7 @@ impl Emitter<'_> {
             return self.a.cmov(check.condition, Size::of_bytes(class.size()), to, if_true);
         }
         let done = self.a.label();
-        self.jump_if(check.negated(), done);
+        self.jump_if(!check, done);
         self.a.move_value(class, to, if_true);
         self.a.bind(done);
     }

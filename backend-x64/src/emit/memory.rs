@@ -1,10 +1,11 @@
 //! Encodes loads, stores, atomic operations and the compression of references.
 
-use super::{Emitter, Input, Outcome};
+use super::{Arithmetic, Emitter, Input, Operands, Outcome};
 use crate::assembler::{Alu, Condition, Mem, Operand, Shift, Size};
-use crate::operation::{Mode, Source};
+use crate::operation::Source;
 use crate::registers::{RSP, SCRATCH};
-use sargasso_backend::{Register, SiteKind, Stop};
+use easy_ext::ext;
+use sargasso_backend::{Assemble, Mode, Register};
 use sargasso_ir::nodes::{AtomicOp, Compression, MemoryType};
 use sargasso_ir::{Bailout, ValueClass};
 
@@ -13,31 +14,23 @@ fn class_of(stored: MemoryType) -> ValueClass {
     if stored.size() == 4 { ValueClass::I32 } else { ValueClass::I64 }
 }
 
-impl Emitter<'_> {
+#[ext(Memory)]
+pub impl Emitter<'_> {
     /// Takes an address for an access that is the instruction's first.
     fn accessed(&mut self, mode: Mode) -> Mem {
-        if self.job.lir.instructions[self.instruction as usize].stop == Stop::Trap {
-            let debug = self.describe();
-            self.a.site(SiteKind::NullFault(debug));
-        }
+        self.mark_fault();
         self.memory(mode)
     }
 
-    pub(super) fn load(&mut self, stored: MemoryType, mode: Mode) {
+    fn load(&mut self, stored: MemoryType, mode: Mode) {
         let (from, to) = (self.accessed(mode), self.register());
         match stored.size() {
-            size @ (1 | 2) => self.a.extend(
-                Size::Dword,
-                to,
-                Size::of_bytes(size),
-                from,
-                matches!(stored, MemoryType::I8 | MemoryType::I16),
-            ),
+            size @ (1 | 2) => self.a.extend(Size::Dword, to, Size::of_bytes(size), from, stored.is_signed()),
             _ => self.a.load_value(class_of(stored), to, from),
         }
     }
 
-    pub(super) fn store(&mut self, stored: MemoryType, mode: Mode, source: Source) {
+    fn store(&mut self, stored: MemoryType, mode: Mode, source: Source) {
         let (to, size) = (self.accessed(mode), Size::of_bytes(stored.size()));
         match self.input(source) {
             Input::Immediate(value) => self.a.store_immediate(size, to, value),
@@ -49,7 +42,7 @@ impl Emitter<'_> {
         }
     }
 
-    pub(super) fn modify(&mut self, operation: Alu, size: Size, mode: Mode, source: Source) {
+    fn modify(&mut self, operation: Alu, size: Size, mode: Mode, source: Source) {
         match (self.accessed(mode), self.input(source)) {
             (cell, Input::Immediate(value)) => self.a.alu_immediate(operation, size, cell, value),
             (cell, Input::Operand(Operand::Register(value))) => self.a.alu_to_memory(operation, size, cell, value),
@@ -57,7 +50,7 @@ impl Emitter<'_> {
         }
     }
 
-    pub(super) fn atomic(&mut self, operation: AtomicOp, stored: MemoryType, mode: Mode) {
+    fn atomic(&mut self, operation: AtomicOp, stored: MemoryType, mode: Mode) {
         let (value, cell, to, size) =
             (self.register(), self.memory(mode), self.register(), Size::of_bytes(stored.size()));
         if operation != AtomicOp::CompareExchange {
@@ -73,18 +66,18 @@ impl Emitter<'_> {
         }
         // These leave the register's upper part as it was; a comparison that succeeds does so at 32 bits too.
         if size < Size::Dword || size == Size::Dword && operation == AtomicOp::CompareExchange {
-            self.a.extend(Size::Dword, to, size, to, matches!(stored, MemoryType::I8 | MemoryType::I16));
+            self.a.extend(Size::Dword, to, size, to, stored.is_signed());
         }
     }
 
     /// A locked instruction is a full fence, and quicker than `mfence`. Below the frame, it waits for no spill.
-    pub(super) fn fence(&mut self) {
+    fn fence(&mut self) {
         self.a.lock();
         self.a.alu_immediate(Alu::Add, Size::Dword, Mem::at(RSP, -64), 0);
     }
 
     /// Clears 32 bytes at a time, and then single words.
-    pub(super) fn zero_memory(&mut self) {
+    fn zero_memory(&mut self) {
         let [start, end, cursor] = [(); 3].map(|()| self.register());
         self.a.zero_vector(SCRATCH);
         self.a.mov(Size::Qword, cursor, start);
@@ -108,7 +101,7 @@ impl Emitter<'_> {
         self.job.conventions.heap_base.ok_or_else(|| Bailout::new("the host has no register for the heap's base"))
     }
 
-    pub(super) fn compress(&mut self, Compression { shift, based }: Compression, non_null: bool) -> Outcome {
+    fn compress(&mut self, Compression { shift, based }: Compression, non_null: bool) -> Outcome {
         let (value, to) = (self.register(), self.register());
         self.copy_register(Size::Qword, to, value);
         if based {
@@ -125,7 +118,7 @@ impl Emitter<'_> {
         Ok(())
     }
 
-    pub(super) fn decompress(&mut self, Compression { shift, based }: Compression, non_null: bool) -> Outcome {
+    fn decompress(&mut self, Compression { shift, based }: Compression, non_null: bool) -> Outcome {
         let (value, to, base) = (self.register(), self.register(), self.heap_base()?);
         if shift <= 3 && (non_null || !based) {
             self.a.lea(Size::Qword, to, Mem::indexed(base, value, shift, 0));

@@ -1,13 +1,16 @@
-//! Encodes the allocator's moves. They may overwrite the flags, which never live between instructions.
+//! Encodes the allocator's moves.
 
-use super::{Emitter, stack};
+use super::{Emitter, Operands, stack};
 use crate::assembler::{Alu, Mem, Size};
 use crate::registers::{RAX, SCRATCH};
-use sargasso_backend::{Constant, Location, Move, Origin, Register, SiteKind};
+use easy_ext::ext;
+use sargasso_backend::{Constant, Location, Mode, Move, Register, SiteKind};
 use sargasso_ir::ValueClass;
 
-impl Emitter<'_> {
-    pub(super) fn copy(&mut self, &Move { from, to, class }: &Move) {
+#[ext(Moves)]
+pub impl Emitter<'_> {
+    fn copy(&mut self, step: Move) {
+        let Move { from, to, class } = step;
         match (from, to) {
             (Location::Register(from), Location::Register(to)) => self.a.move_value(class, to, from),
             (Location::Stack(from), Location::Register(to)) => self.a.load_value(class, to, stack(from)),
@@ -17,7 +20,7 @@ impl Emitter<'_> {
         }
     }
 
-    pub(super) fn copy_to_memory(&mut self, class: ValueClass, to: Mem, from: Location) {
+    fn copy_to_memory(&mut self, class: ValueClass, to: Mem, from: Location) {
         match from {
             Location::Register(from) => self.a.store_value(class, to, from),
             Location::Stack(from) => {
@@ -36,18 +39,16 @@ impl Emitter<'_> {
     }
 
     /// Stores the word that `compute` leaves in `rax`, and puts back what that held.
-    pub(super) fn store_through_rax(&mut self, to: Mem, compute: impl FnOnce(&mut Self)) {
+    fn store_through_rax(&mut self, to: Mem, compute: impl FnOnce(&mut Self)) {
         self.a.move_value(ValueClass::I64, SCRATCH, RAX);
         compute(self);
         self.a.store(Size::Qword, to, RAX);
         self.a.move_value(ValueClass::I64, RAX, SCRATCH);
     }
 
-    fn constant(&self, location: Location) -> Constant {
-        match location {
-            Location::Constant(value) if let Origin::Constant(constant) = self.job.lir.origin(value) => constant,
-            _ => unreachable!("{location:?} is no constant"),
-        }
+    fn store_address(&mut self, mode: Mode, offset: u32) {
+        let place = self.memory(mode);
+        self.store_through_rax(stack(offset), |this| this.a.lea(Size::Qword, RAX, place));
     }
 
     fn load_constant(&mut self, class: ValueClass, to: Register, constant: Constant) {
@@ -63,7 +64,7 @@ impl Emitter<'_> {
                 self.a.site(SiteKind::Object(object));
                 self.a.mov_absolute(to, 0);
             }
-            Constant::FrameAddress(offset) => self.a.lea(Size::Qword, to, stack(self.job.lir.outgoing_size + offset)),
+            Constant::FrameAddress(offset) => self.a.lea(Size::Qword, to, stack(offset)),
         }
     }
 }

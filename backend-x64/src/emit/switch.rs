@@ -1,121 +1,45 @@
-//! Encodes a switch as a binary search over its ranges of values, with a jump table wherever they are dense.
+//! The comparisons and the jump tables that switches are made of.
 
-use super::Emitter;
-use crate::assembler::{Alu, Condition, Label, Mem, Size};
-use sargasso_backend::Register;
-use sargasso_ir::nodes::SwitchTable;
+use crate::assembler::{Alu, Assembler, Condition, Label, Mem, Size};
+use sargasso_backend::SwitchRegisters;
+use std::ops::RangeInclusive;
 
-/// Fewer ranges than this are quicker to compare than to look up.
-const MIN_TABLE_RANGES: usize = 6;
-/// A table has at most this many entries for each range.
-const MAX_ENTRIES_PER_RANGE: i64 = 10;
-/// This many ranges are tested one after the other.
-const MAX_CHAIN: usize = 3;
-/// A value that comes this often is tested before all others.
-const DOMINANT_SHARE: f32 = 0.4;
-
-/// Consecutive values that lead to one place.
-#[derive(Clone, Copy)]
-struct Range {
-    first: i32,
-    last: i32,
-    target: Label,
-    /// How often it is taken, if its target has no other range.
-    share: f32,
+pub fn jump_if_within(a: &mut Assembler, switch: SwitchRegisters, range: RangeInclusive<i32>, target: Label) {
+    if range.start() == range.end() || *range.end() == i32::MAX {
+        a.alu_immediate(Alu::Cmp, Size::Dword, switch.value, *range.start());
+        return a
+            .jump_if(if range.start() == range.end() { Condition::Equal } else { Condition::GreaterOrEqual }, target);
+    }
+    compare_offset(a, switch, range);
+    a.jump_if(Condition::BelowOrEqual, target);
 }
 
-struct Switch {
-    value: Register,
-    temps: [Register; 2],
+/// Returns the register that holds `value - first`, which is compared with `last - first`.
+fn compare_offset(
+    a: &mut Assembler,
+    switch: SwitchRegisters,
+    range: RangeInclusive<i32>,
+) -> sargasso_backend::Register {
+    let (first, last) = range.into_inner();
+    let offset = if first == 0 { switch.value } else { switch.temps[0] };
+    if first != 0 {
+        a.lea(Size::Dword, offset, Mem::at(switch.value, first.wrapping_neg()));
+    }
+    a.alu_immediate(Alu::Cmp, Size::Dword, offset, last.wrapping_sub(first));
+    offset
+}
+
+pub fn jump_through(
+    a: &mut Assembler,
+    switch: SwitchRegisters,
+    range: RangeInclusive<i32>,
+    table: Label,
     default: Label,
-}
-
-impl Emitter<'_> {
-    pub(super) fn switch(&mut self, table: &SwitchTable) {
-        let default = self.label_of(self.successor(table.default));
-        let switch = Switch { value: self.register(), temps: [self.register(), self.register()], default };
-        let ranges = self.ranges(table);
-        if ranges.len() > MAX_CHAIN {
-            ranges
-                .iter()
-                .filter(|range| range.share >= DOMINANT_SHARE)
-                .for_each(|range| self.test_range(&switch, range));
-        }
-        if self.search(&switch, &ranges) {
-            self.jump_to(self.successor(table.default));
-        }
-    }
-
-    fn ranges(&self, table: &SwitchTable) -> Vec<Range> {
-        let mut cases_of = vec![0; table.probabilities.len()];
-        table.cases.iter().for_each(|&(_, successor)| cases_of[successor as usize] += 1);
-        let runs = table
-            .cases
-            .chunk_by(|a, b| a.1 == b.1 && a.0.checked_add(1) == Some(b.0))
-            .filter(|run| run[0].1 != table.default);
-        let range = |run: &[(i32, u32)]| {
-            let (first, successor) = run[0];
-            let share =
-                table.probabilities[successor as usize].get() * run.len() as f32 / cases_of[successor as usize] as f32;
-            Range { first, last: run[run.len() - 1].0, target: self.label_of(self.successor(successor)), share }
-        };
-        runs.map(range).collect()
-    }
-
-    /// Tells whether the code runs on, for a value that is in none of the ranges.
-    fn search(&mut self, switch: &Switch, ranges: &[Range]) -> bool {
-        if ranges.len() <= MAX_CHAIN {
-            let mut likeliest_first = ranges.to_vec();
-            likeliest_first.sort_by(|a, b| b.share.total_cmp(&a.share));
-            likeliest_first.iter().for_each(|range| self.test_range(switch, range));
-            return true;
-        }
-        let entries = i64::from(ranges[ranges.len() - 1].last) - i64::from(ranges[0].first) + 1;
-        if ranges.len() >= MIN_TABLE_RANGES && entries <= MAX_ENTRIES_PER_RANGE * ranges.len() as i64 {
-            self.jump_table(switch, ranges);
-            return false;
-        }
-        let ((low, high), upper_half) = (ranges.split_at(ranges.len() / 2), self.a.label());
-        self.a.alu_immediate(Alu::Cmp, Size::Dword, switch.value, high[0].first);
-        self.a.jump_if(Condition::GreaterOrEqual, upper_half);
-        if self.search(switch, low) {
-            self.a.jump(switch.default);
-        }
-        self.a.bind(upper_half);
-        self.search(switch, high)
-    }
-
-    fn test_range(&mut self, switch: &Switch, range: &Range) {
-        if range.first == range.last {
-            self.a.alu_immediate(Alu::Cmp, Size::Dword, switch.value, range.first);
-            return self.a.jump_if(Condition::Equal, range.target);
-        }
-        self.compare_offset(switch, range.first, range.last);
-        self.a.jump_if(Condition::BelowOrEqual, range.target);
-    }
-
-    /// Leaves `value - first` in the first temporary, compared with `last - first`.
-    fn compare_offset(&mut self, switch: &Switch, first: i32, last: i32) {
-        self.a.lea(Size::Dword, switch.temps[0], Mem::at(switch.value, first.wrapping_neg()));
-        self.a.alu_immediate(Alu::Cmp, Size::Dword, switch.temps[0], last.wrapping_sub(first));
-    }
-
-    /// The table holds distances from its own start, so the code can move.
-    fn jump_table(&mut self, switch: &Switch, ranges: &[Range]) {
-        let ([index, base], table) = (switch.temps, self.a.label());
-        self.compare_offset(switch, ranges[0].first, ranges[ranges.len() - 1].last);
-        self.a.jump_if(Condition::Above, switch.default);
-        self.a.lea(Size::Qword, base, Mem::Label(table));
-        self.a.extend(Size::Qword, index, Size::Dword, Mem::indexed(base, index, 2, 0), true);
-        self.a.alu(Alu::Add, Size::Qword, base, index);
-        self.a.jump_indirect(base);
-        let mut next = i64::from(ranges[0].first);
-        let mut targets = Vec::new();
-        for range in ranges {
-            targets.extend((next..range.first.into()).map(|_| switch.default));
-            targets.extend((range.first..=range.last).map(|_| range.target));
-            next = i64::from(range.last) + 1;
-        }
-        self.a.jump_table(table, targets);
-    }
+) {
+    let (index, [distance, base]) = (compare_offset(a, switch, range), switch.temps);
+    a.jump_if(Condition::Above, default);
+    a.lea(Size::Qword, base, Mem::Label(table));
+    a.extend(Size::Qword, distance, Size::Dword, Mem::indexed(base, index, 2, 0), true);
+    a.alu(Alu::Add, Size::Qword, base, distance);
+    a.jump_indirect(base);
 }

@@ -1,10 +1,10 @@
 //! Selects integer and floating-point arithmetic.
 
-use super::{Rules, Select};
+use super::{Inputs, Rules, Select};
 use crate::assembler::{Alu, Shift, Size, Unary};
-use crate::operation::{Mode, Op, Source};
+use crate::operation::{Op, Source};
 use crate::registers::{RAX, RCX, RDX};
-use sargasso_backend::{Access, Constraint, RegisterSet};
+use sargasso_backend::{Access, Constraint, Mode, RegisterSet};
 use sargasso_ir::nodes::{self, *};
 use sargasso_ir::{IntStamp, NodeId, ValueClass};
 
@@ -21,6 +21,12 @@ pub(super) fn add_rules(rules: &mut Rules) {
     rules.add(|s, id, And { x, y }| alu(s, id, Alu::And, x, y));
     rules.add(|s, id, Or { x, y }| alu(s, id, Alu::Or, x, y));
     rules.add(multiply);
+    rules.add(|s, id, exact @ Exact { x, y, operation, .. }| match operation {
+        _ if s.is_computed_by_guard(&exact) => {}
+        ExactOp::Add => add(s, id, Add { x, y }),
+        ExactOp::Sub => alu(s, id, Alu::Sub, x, y),
+        ExactOp::Mul => multiply(s, id, Mul { x, y }),
+    });
     rules.add(|s, id, nodes::Shl { value, count }| shift(s, id, Shift::Shl, value, count));
     rules.add(|s, id, nodes::Shr { value, count }| shift(s, id, Shift::Shr, value, count));
     rules.add(|s, id, nodes::Sar { value, count }| shift(s, id, Shift::Sar, value, count));
@@ -37,7 +43,6 @@ pub(super) fn add_rules(rules: &mut Rules) {
     rules.add(|s, id, FloatUnary { value, function }| s.unary(id, value, Op::FloatUnary(function, s.precision(id))));
     rules.add(fused_multiply_add);
     rules.add(|s, id, Convert { value, to }| s.unary(id, value, Op::Convert { from: s.class(value), to }));
-    rules.add(|s, id, Reinterpret { value }| s.unary(id, value, Op::Copy(s.class(id))));
 }
 
 /// The operands of a commutative operation, with the one that the result should overwrite first.
@@ -127,7 +132,7 @@ fn extend(s: &mut Select, id: NodeId, Extend { value, from, signed, .. }: Extend
     let source = match load {
         Some((address, _)) => Source::Memory(s.address(address, Access::Use)),
         None if from == Size::Dword && !signed && s.size(value) == Size::Dword => {
-            return s.unary(id, value, Op::Copy(ValueClass::I32));
+            return s.copy(id, value, ValueClass::I32);
         }
         None => s.register_or_memory(value, Access::Use),
     };

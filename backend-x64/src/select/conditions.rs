@@ -1,57 +1,21 @@
 //! Selects what uses a condition. The comparison is made anew in front of each use, so flags never live long.
 
 use super::arithmetic::two_operands;
-use super::{Rules, Select};
+use super::{Inputs, Rules, Select};
 use crate::assembler::{Condition, Size};
 use crate::operation::{Check, Comparison, Op, Source};
-use sargasso_backend::{Access, Constraint, Stop};
+use sargasso_backend::{Access, Constraint};
 use sargasso_ir::nodes::{self, *};
 use sargasso_ir::{NodeId, ValueClass};
 
 pub(super) fn add_rules(rules: &mut Rules) {
-    rules.add(|s, _, If { condition, .. }| {
-        let check = check(s, condition, Access::Use);
-        s.emit(Op::Branch(check));
-    });
-    rules.add(|s, _, Switch { value, table, .. }| {
-        s.read(value);
-        s.temp(ValueClass::I64);
-        s.temp(ValueClass::I64);
-        s.details.tables.push(table);
-        let index = s.details.tables.len() as u32 - 1;
-        s.emit(Op::Switch(index));
-    });
-    rules.add(guard);
-    rules.add(|s, id, exact: Exact| {
-        if fused_guard(s, &exact).is_none() {
-            exact_operation(s, id, exact, None);
-        }
-    });
     rules.add(select);
 }
 
-/// The guard whose one instruction computes the exact result too.
-fn fused_guard(s: &Select, exact: &Exact) -> Option<NodeId> {
-    let guard = s.g.get::<Guard>(exact.guard).filter(|guard| guard.negated)?;
-    let test = s.g.get::<Overflows>(guard.condition)?;
-    ((test.x, test.y, test.operation) == (exact.x, exact.y, exact.operation)).then_some(exact.guard)
-}
-
-fn exact_operation(s: &mut Select, id: NodeId, Exact { x, y, operation, .. }: Exact, trap: Option<Trap>) {
-    let source = two_operands(s, operation != ExactOp::Sub, x, y);
-    s.finish(id, Op::Exact(operation, s.size(id), source, trap));
-}
-
-fn guard(s: &mut Select, id: NodeId, Guard { condition, state, negated, trap }: Guard) {
-    s.stop(Stop::Trap, state);
-    let g = s.g;
-    let mut results = g.users(id).filter_map(|user| Some((user, g.get::<Exact>(user)?)));
-    if let Some((result, exact)) = results.find(|(user, exact)| s.is_demanded(*user) && fused_guard(s, exact).is_some())
-    {
-        return exact_operation(s, result, exact, Some(trap));
-    }
-    let holds = check(s, condition, Access::Use);
-    s.emit(Op::Guard(if negated { holds } else { holds.negated() }, trap));
+pub fn check_overflow(s: &mut Select, id: NodeId, Exact { x, y, operation, .. }: Exact) -> Check {
+    let right = two_operands(s, operation != ExactOp::Sub, x, y);
+    s.define(id);
+    Check { comparison: Comparison::Overflow(operation, s.size(id), right), condition: Condition::Overflow }
 }
 
 fn select(s: &mut Select, id: NodeId, nodes::Select { condition, if_true, if_false }: nodes::Select) {
@@ -59,31 +23,30 @@ fn select(s: &mut Select, id: NodeId, nodes::Select { condition, if_true, if_fal
     if let (Some(one @ (0 | 1)), Some(zero), false) = (s.g.as_int(if_true), s.g.as_int(if_false), is_float_equality)
         && zero == 1 - one
     {
-        let holds = check(s, condition, Access::Use);
-        return s.finish(id, Op::Set(if one == 1 { holds } else { holds.negated() }));
+        let holds = check(s, condition);
+        return s.finish(id, Op::Set(if one == 1 { holds } else { !holds }));
     }
     s.read(if_false);
     s.input(if_true, Access::LateUse, Constraint::Register);
-    let holds = check(s, condition, Access::Use);
+    let holds = check(s, condition);
     s.finish(id, Op::Select(holds, s.class(id)));
 }
 
 /// Adds the operands of a condition's comparison.
-pub(super) fn check(s: &mut Select, condition: NodeId, access: Access) -> Check {
+pub fn check(s: &mut Select, condition: NodeId) -> Check {
     let (test, holds) = s.g.without_not(condition);
-    let mut operands = Operands { access, may_fuse: s.is_used_here_only(test) && s.g.use_count(condition) == 1, s };
+    let mut operands = Operands { may_fuse: s.is_used_here_only(test) && s.g.use_count(condition) == 1, s };
     let check = operands.check(test);
-    if holds { check } else { check.negated() }
+    if holds { check } else { !check }
 }
 
-struct Operands<'x, 's, 'a, 'w> {
-    s: &'x mut Select<'s, 'a, 'w>,
-    access: Access,
+struct Operands<'s, 'a, 'w> {
+    s: &'s mut Select<'a, 'w>,
     /// Whether this is the condition's only use, so that its loads can move here.
     may_fuse: bool,
 }
 
-impl Operands<'_, '_, '_, '_> {
+impl Operands<'_, '_, '_> {
     fn check(&mut self, test: NodeId) -> Check {
         let g = self.s.g;
         if let Some(Equals { x, y }) = g.get(test) {
@@ -109,7 +72,7 @@ impl Operands<'_, '_, '_, '_> {
             Check { comparison: Comparison::Overflow(operation, self.s.size(x), right), condition: Condition::Overflow }
         } else {
             if g.as_truth(test).is_none() {
-                self.s.fail(format!("x86-64 has no instruction for a {:?}", g.kind(test)));
+                self.s.fail_for(test);
             }
             let comparison = Comparison::Compare(Size::Dword, Source::Immediate(0), Source::Immediate(0));
             Check {
@@ -120,7 +83,7 @@ impl Operands<'_, '_, '_, '_> {
     }
 
     fn register(&mut self, id: NodeId) -> Source {
-        self.s.input(id, self.access, Constraint::Register);
+        self.s.input(id, Access::Use, Constraint::Register);
         Source::Value
     }
 
@@ -130,7 +93,7 @@ impl Operands<'_, '_, '_, '_> {
 
     fn anywhere(&mut self, id: NodeId) -> Source {
         if self.may_fuse || self.s.whole_load(id).is_none() {
-            self.s.register_or_memory(id, self.access)
+            self.s.register_or_memory(id, Access::Use)
         } else {
             self.register(id)
         }
@@ -165,7 +128,7 @@ impl Operands<'_, '_, '_, '_> {
         let (size, left) =
             match self.s.fusable_load(x).filter(is_narrow).filter(|_| self.may_fuse && condition == Condition::Equal) {
                 Some((address, stored)) => {
-                    (Size::of_bytes(stored.size()), Source::Memory(self.s.address(address, self.access)))
+                    (Size::of_bytes(stored.size()), Source::Memory(self.s.address(address, Access::Use)))
                 }
                 None => (self.s.size(x), self.anywhere(x)),
             };

@@ -1,18 +1,18 @@
 //! Selects loads, stores and atomic operations. x86 keeps every order but that of a store before a later load, so only
 //! volatile stores and full fences need more than a `mov`.
 
-use super::{Rules, Select};
+use super::{Inputs, Rules, Select};
 use crate::assembler::{Alu, Size};
 use crate::operation::{Op, Source};
 use crate::registers::RAX;
-use sargasso_backend::{Access, Constraint, Register, Stop};
+use sargasso_backend::{Access, Constraint};
 use sargasso_ir::nodes::*;
 use sargasso_ir::{NodeId, ValueClass};
 
 pub(super) fn add_rules(rules: &mut Rules) {
     rules.add(|s, id, Read { address, state, access, .. }| {
         if s.must_read(id) {
-            fault_as_null_check(s, state);
+            s.fault_as_null_check(state);
             load(s, id, address, access.memory_type);
         }
     });
@@ -39,39 +39,14 @@ pub(super) fn add_rules(rules: &mut Rules) {
         let mode = s.address(address, Access::Use);
         s.finish(id, Op::Lea(Size::Qword, mode));
     });
-    rules.add(|s, id, WordToReference { word, .. }| s.unary(id, word, Op::Copy(ValueClass::I64)));
     rules.add(|s, id, Compress { value, compression }| {
         s.unary(id, value, Op::Compress { compression, non_null: s.g.reference_stamp(value).is_non_null() });
     });
     rules.add(|s, id, Decompress { value, compression }| {
         s.unary(id, value, Op::Decompress { compression, non_null: s.g.reference_stamp(value).is_non_null() });
     });
-    rules.add(|s, id, ReadPinned { index }| {
-        let register = pinned(s, index);
-        s.finish(id, Op::ReadPinned(register));
-    });
-    rules.add(|s, _, WritePinned { value, index }| {
-        let register = pinned(s, index);
-        s.read(value);
-        s.emit(Op::WritePinned(register));
-    });
-    rules.add(|s, _, Blackhole { value }| {
-        s.input(value, Access::Use, Constraint::Any);
-        s.emit(Op::Nothing);
-    });
-}
-
-fn pinned(s: &mut Select, index: u8) -> Register {
-    s.conventions.pinned.get(usize::from(index)).copied().unwrap_or_else(|| {
-        s.fail(format!("the host pins no register {index}"));
-        RAX
-    })
-}
-
-fn fault_as_null_check(s: &mut Select, state: Option<NodeId>) {
-    if state.is_some() {
-        s.stop(Stop::Trap, state);
-    }
+    // Stores are never reordered with each other.
+    rules.skip::<Publish>();
 }
 
 fn load(s: &mut Select, id: NodeId, address: NodeId, stored: MemoryType) {
@@ -80,7 +55,7 @@ fn load(s: &mut Select, id: NodeId, address: NodeId, stored: MemoryType) {
 }
 
 fn write(s: &mut Select, _: NodeId, Write { address, value, state, access }: Write) {
-    fault_as_null_check(s, state);
+    s.fault_as_null_check(state);
     let (mode, stored) = (s.address(address, Access::Use), access.memory_type);
     let size = Size::of_bytes(stored.size());
     if let Some((operation, operand)) =

@@ -2,113 +2,30 @@
 //! into the instructions that use them.
 
 mod arithmetic;
-mod calls;
 mod conditions;
 mod memory;
 
+pub use conditions::{check, check_overflow};
+
+use crate::X64;
 use crate::assembler::{Precision, Size};
-use crate::operation::{Mode, Op, Source, StubCall};
-use crate::{Conventions, Features};
-use sargasso_backend::{Access, Constraint, Lir, Selection, Selector};
-use sargasso_ir::analysis::Schedule;
-use sargasso_ir::nodes::{Address, Anchor, Begin, LoopExit, Null, Parameter, Pi, Publish, SwitchTable};
-use sargasso_ir::{Bailout, Graph, KindMap, Node, NodeId, ValueClass};
-use std::ops::{Deref, DerefMut};
-use std::sync::Arc;
+use crate::operation::Source;
+use easy_ext::ext;
+use sargasso_backend::{Access, Constraint, Selector};
+use sargasso_ir::nodes::Null;
+use sargasso_ir::{NodeId, ValueClass};
 
-/// The parts of operations that are too large to stand in each.
-#[derive(Default)]
-pub struct Details {
-    pub tables: Vec<Arc<SwitchTable>>,
-    pub stub_calls: Vec<StubCall>,
+type Rules = sargasso_backend::Rules<X64>;
+type Select<'a, 'w> = Selector<'a, 'w, X64>;
+
+pub fn add_rules(rules: &mut Rules) {
+    arithmetic::add_rules(rules);
+    conditions::add_rules(rules);
+    memory::add_rules(rules);
 }
 
-type Rule = Box<dyn Fn(&mut Select<'_, '_, '_>, NodeId)>;
-
-#[derive(Default)]
-struct Rules(KindMap<Rule>);
-
-impl Rules {
-    fn add<K: Node>(&mut self, rule: impl Fn(&mut Select<'_, '_, '_>, NodeId, K) + 'static) {
-        self.0.insert(K::kind(), Box::new(move |s, id| rule(s, id, s.g.node(id))));
-    }
-
-    /// For a kind that needs no instruction of its own.
-    fn skip<K: Node>(&mut self) {
-        self.0.insert(K::kind(), Box::new(|_, _| {}));
-    }
-}
-
-pub struct InstructionSelector {
-    rules: Rules,
-    pub selection: Selection<Op>,
-    pub details: Details,
-}
-
-impl Default for InstructionSelector {
-    fn default() -> Self {
-        let mut rules = Rules::default();
-        rules.skip::<Begin>();
-        rules.skip::<Anchor>();
-        rules.skip::<LoopExit>();
-        rules.skip::<Pi>();
-        rules.skip::<Parameter>();
-        // Stores are never reordered with each other on x86.
-        rules.skip::<Publish>();
-        arithmetic::add_rules(&mut rules);
-        conditions::add_rules(&mut rules);
-        memory::add_rules(&mut rules);
-        calls::add_rules(&mut rules);
-        Self { rules, selection: Selection::default(), details: Details::default() }
-    }
-}
-
-impl InstructionSelector {
-    pub fn run(
-        &mut self,
-        g: &Graph<'_>,
-        schedule: &Schedule,
-        lir: &mut Lir,
-        features: Features,
-        conventions: &Conventions,
-    ) -> Result<(), Bailout> {
-        let Self { rules, selection, details } = self;
-        details.tables.clear();
-        details.stub_calls.clear();
-        Selector::new(g, schedule, lir, selection, conventions.pinned.first().copied()).run(Op::Jump, |selector, id| {
-            match rules.0.get(g.kind(id)) {
-                Some(rule) => rule(&mut Select { selector, features, conventions, details }, id),
-                None => selector.fail(format!("x86-64 has no instruction for a {:?}", g.kind(id))),
-            }
-        })
-    }
-}
-
-/// What a rule works with.
-struct Select<'s, 'a, 'w> {
-    selector: &'s mut Selector<'a, 'w, Op>,
-    features: Features,
-    conventions: &'s Conventions,
-    details: &'s mut Details,
-}
-
-impl<'a, 'w> Deref for Select<'_, 'a, 'w> {
-    type Target = Selector<'a, 'w, Op>;
-
-    #[inline(always)]
-    fn deref(&self) -> &Self::Target {
-        self.selector
-    }
-}
-
-impl DerefMut for Select<'_, '_, '_> {
-    #[inline(always)]
-    fn deref_mut(&mut self) -> &mut Self::Target {
-        self.selector
-    }
-}
-
-impl Select<'_, '_, '_> {
+#[ext(Inputs)]
+impl Select<'_, '_> {
     fn size(&self, id: NodeId) -> Size {
         Size::of_bytes(self.class(id).size())
     }
@@ -120,14 +37,6 @@ impl Select<'_, '_, '_> {
     /// The node's value, if it is a constant that an instruction can hold.
     fn immediate(&self, id: NodeId) -> Option<i32> {
         if self.g.is::<Null>(id) { Some(0) } else { self.g.as_int(id)?.try_into().ok() }
-    }
-
-    /// Adds the operands of an address.
-    fn address(&mut self, address: NodeId, access: Access) -> Mode {
-        let Address { base, index, shift, displacement } = self.g.node(address);
-        self.input(base, access, Constraint::Register);
-        index.inspect(|&index| self.input(index, access, Constraint::Register));
-        Mode { shift: index.map(|_| shift), displacement }
     }
 
     /// The address of a load of the node's whole width that can move into the current instruction.
@@ -158,17 +67,5 @@ impl Select<'_, '_, '_> {
             self.read(id);
             Source::Value
         })
-    }
-
-    /// Emits an operation whose operands are one register and the node's result.
-    fn unary(&mut self, id: NodeId, value: NodeId, operation: Op) {
-        self.read(value);
-        self.finish(id, operation);
-    }
-
-    /// Adds the node as the result, and emits.
-    fn finish(&mut self, id: NodeId, operation: Op) {
-        self.define(id);
-        self.emit(operation);
     }
 }

@@ -3,7 +3,7 @@
 use crate::listing::{Argument, Line, assemble, line, round_trip};
 use crate::operands::*;
 use iced_x86::Mnemonic::{self, *};
-use sargasso_backend_x64::assembler::{Alu, Assembler, BitScan, Condition, Mem, Shift, Size, Unary};
+use sargasso_backend_x64::assembler::{Alu, Assemble, Assembler, BitScan, Condition, Mem, Shift, Size, Unary};
 use sargasso_backend_x64::registers::*;
 
 const ALU: [(Alu, Mnemonic); 6] =

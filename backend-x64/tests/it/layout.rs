@@ -6,7 +6,7 @@ use crate::operands::product;
 use fastrand::Rng;
 use iced_x86::{Instruction, Mnemonic};
 use sargasso_backend::{Site, SiteKind};
-use sargasso_backend_x64::assembler::{Assembler, Condition, Label, Mem, Size};
+use sargasso_backend_x64::assembler::{Assemble, Assembler, Condition, Label, Mem, Size};
 use sargasso_backend_x64::registers::RAX;
 
 const SHORT: usize = 2;
@@ -265,9 +265,8 @@ fn a_reset_assembler_keeps_nothing() {
         a.zero_vector(sargasso_backend_x64::registers::SCRATCH);
     };
     let reused = assemble(|a| {
-        a.reset(true);
         fill(a, 200);
-        a.reset(false);
+        a.reset();
         fill(a, 3);
     });
     assert_eq!(reused, assemble(|a| fill(a, 3)));

@@ -58,7 +58,7 @@ impl Listing {
 /// Has `body` fill a listing, and checks that each call's bytes decode to its instructions, with none left over.
 pub fn round_trip(avx: bool, body: impl FnOnce(&mut Listing)) {
     let mut assembler = Assembler::default();
-    assembler.reset(avx);
+    assembler.avx = avx;
     let labels = [assembler.here(), assembler.label()];
     let mut listing = Listing { assembler, expected: Vec::new(), labels };
     body(&mut listing);
@@ -116,7 +116,7 @@ pub struct Assembled {
 impl From<&mut Assembler> for Assembled {
     fn from(assembler: &mut Assembler) -> Self {
         let (mut bytes, mut sites) = Default::default();
-        assembler.finish(&mut bytes, &mut sites);
+        assembler.finish(&mut bytes, &mut sites).unwrap();
         Self { bytes, sites }
     }
 }

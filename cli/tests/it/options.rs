@@ -92,7 +92,7 @@ fn a_panic_costs_only_its_method() {
     assert_eq!((&*run.out, run.count("installed"), run.count("refused")), (HOT_OUTPUT, 1, 1), "{run}");
     assert!(
         run.errors.starts_with("Sargasso statistics")
-            && run.errors.contains("1 x the compiler panicked: -Dsargasso.CrashAt asks for it (Hot.twice)"),
+            && run.errors.contains("1 x a panic has ended the compilation: -Dsargasso.CrashAt asks for it (Hot.twice)"),
         "{run}"
     );
 }

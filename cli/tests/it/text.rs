@@ -47,3 +47,24 @@ fn mistakes_are_named() {
         assert!(outcome.status.code() == Some(1) && outcome.errors.contains(expected), "{outcome}");
     }
 }
+
+#[test]
+fn compile_writes_an_object_for_either_processor() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("gcd.o");
+    let compile = |text: &str, target| with_text(text, "compile", &["--target", target, "-o", path.to_str().unwrap()]);
+    for (target, machine) in [("x86_64", 62), ("aarch64-unknown-linux-gnu", 183)] {
+        compile(&example(), target).success();
+        let object = std::fs::read(&path).unwrap();
+        assert_eq!((&object[..4], object[18]), (&b"\x7fELF"[..], machine));
+    }
+    let before = std::fs::read(&path).unwrap();
+    for (outcome, expected) in [
+        (compile("function f()\nb0: Start\n  Unwind(null)", "aarch64"), "line 3"),
+        (compile("function f()\nb0: Start\n  Unwind(null)", "aarch64"), "needs the JIT's runtime"),
+        (compile(&example(), "mips"), "there is no target `mips`"),
+    ] {
+        assert!(!outcome.status.success() && outcome.errors.contains(expected), "{outcome}");
+    }
+    assert_eq!(std::fs::read(&path).unwrap(), before);
+}

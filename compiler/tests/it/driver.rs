@@ -4,8 +4,8 @@ use crate::harness::{Harness, checkpoint, raw};
 use crate::managed::Managed;
 use crate::program::generate;
 use crate::random::compile;
+use sargasso_backend::CFunction;
 use sargasso_backend::Code;
-use sargasso_backend_x64::SystemV;
 use sargasso_compiler::{CompileError, Compiler, Observer, Timings};
 use sargasso_ir::nodes::*;
 use sargasso_ir::{Bailout, Builder, Graph, InferStamp, Node, NodeId, Stamp};
@@ -14,7 +14,7 @@ use std::time::Duration;
 
 fn compile_program(harness: &mut Harness, seed: u64) -> Code {
     let program = generate(seed, false, false);
-    compile(harness, &mut SystemV, &program).expect("the program compiles")
+    compile(harness, &mut CFunction, &program).expect("the program compiles")
 }
 
 fn assert_as_good_as_new(harness: &mut Harness) {
@@ -24,7 +24,7 @@ fn assert_as_good_as_new(harness: &mut Harness) {
 /// The error of a function that `body` builds, which must leave the compiler unharmed.
 fn failure(harness: &mut Harness, body: impl FnOnce(&mut Builder<'_, '_>) -> NodeId) -> CompileError {
     assert_as_good_as_new(harness);
-    let error = harness.try_compile(&mut SystemV, body).expect_err("the function does not compile");
+    let error = harness.try_compile(&mut CFunction, body).expect_err("the function does not compile");
     assert_as_good_as_new(harness);
     error
 }
@@ -112,7 +112,7 @@ fn a_phase_that_breaks_the_graph_is_named() {
 #[test]
 fn a_front_end_can_give_up_half_way() {
     let mut harness = Harness::default();
-    let outcome = harness.observe(&mut SystemV, &mut (), |b| {
+    let outcome = harness.observe(&mut CFunction, &mut (), |b| {
         let pointer = b.add_parameter(Stamp::I64);
         b.read(Address::at(pointer, 0), raw(MemoryType::I32));
         Err(Bailout::new("enough"))
@@ -123,7 +123,8 @@ fn a_front_end_can_give_up_half_way() {
 
 #[test]
 fn a_kind_that_the_target_does_not_know_is_an_error() {
-    let (harness, expected) = (&mut Harness::default(), bailout("x86-64 has no instruction for a Mystery"));
+    let (harness, expected) =
+        (&mut Harness::default(), bailout("x86-64 has no instruction for a Mystery, and it was not lowered"));
     assert_eq!(failure(harness, |b| mystery(b, Stamp::I32)), expected);
     let as_a_condition = |b: &mut Builder<'_, '_>| {
         let condition = mystery(b, Stamp::Condition);
@@ -164,7 +165,7 @@ fn an_observer_hears_of_each_step_in_order() {
         }
     }
     let mut steps = Steps(Timings::default());
-    let outcome = Harness::default().observe(&mut SystemV, &mut steps, |b| {
+    let outcome = Harness::default().observe(&mut CFunction, &mut steps, |b| {
         b.append(Return { value: None });
         Ok(())
     });

@@ -2,7 +2,8 @@
 
 use iced_x86::{Decoder, DecoderOptions, Instruction};
 use sargasso_backend::Code;
-use sargasso_backend_x64::{Backend, Features, Host, SystemV};
+use sargasso_backend::{Backend, CFunction, Host};
+use sargasso_backend_x64::{Features, X64};
 use sargasso_compiler::{CompileError, Compiler, Observer, Request};
 use sargasso_ir::nodes::{Access, Address, FrameState, Less, MemoryType, Resume, Return};
 use sargasso_ir::runtime::BareRuntime;
@@ -12,7 +13,7 @@ use std::rc::Rc;
 /// Everything that is reused from one compilation to the next.
 pub struct Harness {
     pub compiler: Compiler,
-    pub backend: Backend,
+    pub backend: Backend<X64>,
     pub features: Features,
     pub runtime: Rc<dyn Runtime>,
 }
@@ -27,7 +28,7 @@ impl Default for Harness {
 impl Harness {
     pub fn observe(
         &mut self,
-        host: &mut dyn Host,
+        host: &mut dyn Host<X64>,
         observer: &mut dyn Observer,
         front_end: impl FnOnce(&mut Builder<'_, '_>) -> Result<(), Bailout>,
     ) -> Result<Code, CompileError> {
@@ -39,7 +40,7 @@ impl Harness {
     /// Compiles a function that returns the value that `body` builds.
     pub fn try_compile(
         &mut self,
-        host: &mut dyn Host,
+        host: &mut dyn Host<X64>,
         body: impl FnOnce(&mut Builder<'_, '_>) -> NodeId,
     ) -> Result<Code, CompileError> {
         self.observe(host, &mut Verifying, |b| {
@@ -51,7 +52,7 @@ impl Harness {
 
     /// Compiles a C function that returns the value that `body` builds.
     pub fn compile(&mut self, body: impl FnOnce(&mut Builder<'_, '_>) -> NodeId) -> Code {
-        self.try_compile(&mut SystemV, body).expect("the function compiles")
+        self.try_compile(&mut CFunction, body).expect("the function compiles")
     }
 }
 

@@ -5,10 +5,11 @@
 use crate::callees::scramble;
 use crate::machine::{GARBAGE, mask};
 use crate::program::canonical;
+use sargasso_backend::{Assemble, Conventions, FrameLayout, Host, Machine};
 use sargasso_backend::{Code, DebugId, Register, RegisterSet, SiteKind, StateValue};
+use sargasso_backend_x64::X64;
 use sargasso_backend_x64::assembler::{Alu, Assembler, Label, Mem, Size};
 use sargasso_backend_x64::registers::*;
-use sargasso_backend_x64::{Conventions, FrameLayout, Host, SystemV};
 use sargasso_ir::nodes::{Dispatch, Trap};
 use sargasso_ir::{Bailout, FunctionId, ValueClass};
 use std::cell::RefCell;
@@ -47,7 +48,7 @@ impl Managed {
     pub fn reserving(reserved: RegisterSet) -> Self {
         let heap_base = reserved.contains(R12).then_some(R12);
         Self {
-            conventions: Conventions { reserved, heap_base, frame_words: 1, ..SystemV.conventions() },
+            conventions: Conventions { reserved, heap_base, frame_words: 1, ..Conventions::of_c::<X64>() },
             function: None,
         }
     }
@@ -74,14 +75,14 @@ impl Default for Managed {
     }
 }
 
-impl Host for Managed {
+impl Host<X64> for Managed {
     fn conventions(&self) -> Conventions {
         self.conventions
     }
 
     fn enter(&mut self, a: &mut Assembler, frame: &FrameLayout) -> Result<(), Bailout> {
         self.function = Some((a.label(), *frame));
-        frame.push(a);
+        a.push_frame(frame);
         // The word is the host's, so nothing may mind.
         a.store_immediate(Size::Qword, Mem::at(RSP, frame.host_words as i32), -1);
         Ok(())
@@ -243,7 +244,7 @@ impl Running {
 
     fn run_function(&mut self, thread: &mut Thread<'_>, debug: DebugId, handler: Option<u32>) {
         let outcome = invoked(*thread.register(RDI), handler.is_some());
-        for register in (0..48).map(Register).filter(|&register| !SystemV::CONVENTION.preserved.contains(register)) {
+        for register in (0..48).map(Register).filter(|&register| !X64::C_CONVENTION.preserved.contains(register)) {
             *thread.register(register) = GARBAGE;
         }
         self.look(thread, debug);

@@ -3,7 +3,7 @@
 use crate::harness::{Harness, feature_sets};
 use crate::program::*;
 use crate::random::compile;
-use sargasso_backend_x64::SystemV;
+use sargasso_backend::CFunction;
 use sargasso_ir::Probability;
 use sargasso_ir::ValueClass::{self, *};
 use sargasso_ir::nodes::{MemoryType, Order, SwitchTable};
@@ -45,7 +45,7 @@ fn inputs(classes: &[ValueClass]) -> Vec<Vec<u64>> {
 fn check_function(harness: &mut Harness, classes: &[ValueClass], mut body: Block, inputs: Vec<Vec<u64>>) {
     body.push(Statement::Return(Expression::Constant(I32, 0)));
     let program = Program { variables: classes.into(), parameters: classes.len(), bias: 0, body, result: I32 };
-    let code = compile(harness, &mut SystemV, &program).expect("the function compiles");
+    let code = compile(harness, &mut CFunction, &program).expect("the function compiles");
     let outcome = check(&program, &code, inputs, |arguments, memory| {
         memory.as_chunks_mut().0.iter_mut().zip(arguments).for_each(|(word, bits)| *word = bits.to_le_bytes());
     });

@@ -5,9 +5,10 @@ use crate::managed::Managed;
 use crate::program::{Program, check, generate, random_value};
 use fastrand::Rng;
 use iced_x86::CpuidFeature;
+use sargasso_backend::{CFunction, Host};
 use sargasso_backend::{Code, RegisterSet};
 use sargasso_backend_x64::registers::*;
-use sargasso_backend_x64::{Features, Host, SystemV};
+use sargasso_backend_x64::{Features, X64};
 use sargasso_compiler::CompileError;
 use sargasso_ir::ValueClass;
 use std::collections::BTreeSet;
@@ -21,7 +22,7 @@ fn seeds(test: u64) -> std::ops::Range<u64> {
     test * 1_000_000..test * 1_000_000 + count
 }
 
-pub fn compile(harness: &mut Harness, host: &mut dyn Host, program: &Program) -> Result<Code, CompileError> {
+pub fn compile(harness: &mut Harness, host: &mut dyn Host<X64>, program: &Program) -> Result<Code, CompileError> {
     harness.observe(host, &mut Verifying, |b| {
         program.build(b);
         Ok(())
@@ -40,7 +41,7 @@ fn run(program: &Program, code: &Code, seed: u64) -> Result<(), String> {
     })
 }
 
-fn check_programs(test: u64, host: &mut dyn Host, is_managed: bool) {
+fn check_programs(test: u64, host: &mut dyn Host<X64>, is_managed: bool) {
     let mut harness = Harness::default();
     for (seed, features) in seeds(test).flat_map(|seed| feature_sets().map(|features| (seed, features))) {
         harness.features = features;
@@ -58,7 +59,7 @@ fn with_few_registers() -> Managed {
 
 #[test]
 fn c_functions() {
-    check_programs(0, &mut SystemV, false);
+    check_programs(0, &mut CFunction, false);
 }
 
 #[test]
@@ -81,7 +82,7 @@ fn extensions_used(features: Features) -> BTreeSet<CpuidFeature> {
     use CpuidFeature::*;
     let baseline = [INTEL8086, INTEL186, INTEL386, INTEL486, X64, CMOV, MULTIBYTENOP, PAUSE, SSE, SSE2, SSE4_1, POPCNT];
     let mut harness = Harness { features, ..Harness::default() };
-    let code = (0..40).map(|seed| compile(&mut harness, &mut SystemV, &generate(seed, false, features.fma)).unwrap());
+    let code = (0..40).map(|seed| compile(&mut harness, &mut CFunction, &generate(seed, false, features.fma)).unwrap());
     let instructions =
         code.flat_map(|code| disassemble(&code)).inspect(|instruction| assert!(!instruction.is_invalid()));
     let needed = instructions.flat_map(|instruction| instruction.cpuid_features().iter().copied());

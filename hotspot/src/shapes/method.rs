@@ -4,10 +4,11 @@ use super::{THREAD, call_leaf, conventions, in_thread, jump_to, mark, trap_reque
 use crate::config::Config;
 use crate::runtime::HotSpot;
 use crate::stubs::{Stub, Stubs};
+use sargasso_backend::{Assemble, Conventions, FrameLayout, Host};
 use sargasso_backend::{DebugId, Register, SiteKind};
+use sargasso_backend_x64::X64;
 use sargasso_backend_x64::assembler::{Alu, Assembler, Condition, Label, Mem, Shift, Size};
 use sargasso_backend_x64::registers::*;
-use sargasso_backend_x64::{Conventions, FrameLayout, Host};
 use sargasso_ir::nodes::{Dispatch, Trap};
 use sargasso_ir::{Bailout, FunctionId};
 use sargasso_java::{Initialization, Metadata};
@@ -128,7 +129,7 @@ impl<'a> MethodShapes<'a> {
     }
 }
 
-impl Host for MethodShapes<'_> {
+impl Host<X64> for MethodShapes<'_> {
     fn conventions(&self) -> Conventions {
         Conventions { frame_words: 1, ..conventions(self.config) }
     }
@@ -150,7 +151,7 @@ impl Host for MethodShapes<'_> {
             self.check_initialization(a, metadata.klass(method.holder).address);
         }
         self.probe_stack(a, frame);
-        frame.push(a);
+        a.push_frame(frame);
         self.entry_barrier(a);
         self.rescue_slot = frame.host_words;
         let reserves_stack = self
@@ -166,7 +167,7 @@ impl Host for MethodShapes<'_> {
 
     fn leave(&mut self, a: &mut Assembler, frame: &FrameLayout) {
         let at = &self.config.thread;
-        frame.pop(a);
+        a.pop_frame(frame);
         if let Some(exit) = self.reserved_stack_exit {
             a.alu(Alu::Cmp, Size::Qword, RSP, in_thread(at.reserved_activation));
             a.jump_if(Condition::AboveOrEqual, exit);
@@ -248,7 +249,7 @@ impl Host for MethodShapes<'_> {
     }
 
     fn unwind(&mut self, a: &mut Assembler, frame: &FrameLayout) -> Result<(), Bailout> {
-        frame.pop(a);
+        a.pop_frame(frame);
         jump_to(a, None, self.stub(Stub::Unwind));
         Ok(())
     }

@@ -9,10 +9,11 @@ pub use stub::StubShapes;
 use crate::Address;
 use crate::config::Config;
 use crate::flags::References;
+use sargasso_backend::Conventions;
 use sargasso_backend::{CallingConvention, Register, RegisterSet, SiteKind};
+use sargasso_backend_x64::X64;
 use sargasso_backend_x64::assembler::{Assembler, Condition, Mem, Size};
 use sargasso_backend_x64::registers::*;
-use sargasso_backend_x64::{Conventions, SystemV};
 use sargasso_ir::nodes::{Reason, Trap};
 
 pub const THREAD: Register = R15;
@@ -33,15 +34,7 @@ fn conventions(config: &Config) -> Conventions {
     let mut reserved = RegisterSet::from(THREAD);
     reserved.set(HEAP_BASE, heap_base.is_some());
     reserved.set(RBP, config.flags.keeps_frame_pointer);
-    Conventions {
-        incoming: JAVA,
-        invoke: JAVA,
-        native: SystemV::CONVENTION,
-        reserved,
-        pinned: &[THREAD],
-        heap_base,
-        frame_words: 0,
-    }
+    Conventions { incoming: JAVA, invoke: JAVA, reserved, pinned: &[THREAD], heap_base, ..Conventions::of_c::<X64>() }
 }
 
 pub fn in_thread(offset: i32) -> Mem {

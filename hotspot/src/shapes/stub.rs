@@ -3,10 +3,11 @@
 use super::{call_leaf, call_vm, conventions, in_thread, jump_to, mark, trap_request};
 use crate::config::Config;
 use crate::stubs::{Sort, Stubs};
+use sargasso_backend::{Assemble, Conventions, FrameLayout, Host};
 use sargasso_backend::{CallingConvention, DebugId, RegisterSet};
+use sargasso_backend_x64::X64;
 use sargasso_backend_x64::assembler::{Alu, Assembler, Condition, Mem, Size};
 use sargasso_backend_x64::registers::{RAX, RSP};
-use sargasso_backend_x64::{Conventions, FrameLayout, Host};
 use sargasso_ir::Bailout;
 use sargasso_ir::nodes::{Reason, Trap};
 
@@ -17,7 +18,7 @@ pub struct StubShapes<'a> {
     pub sort: Sort,
 }
 
-impl Host for StubShapes<'_> {
+impl Host<X64> for StubShapes<'_> {
     /// The VM must find all of the caller's registers in the stub's frame, and a virtual thread that waits for a lock
     /// comes back with none of them. So a call of the VM counts as overwriting all.
     fn conventions(&self) -> Conventions {
@@ -29,14 +30,14 @@ impl Host for StubShapes<'_> {
     }
 
     fn enter(&mut self, a: &mut Assembler, frame: &FrameLayout) -> Result<(), Bailout> {
-        frame.push(a);
+        a.push_frame(frame);
         mark(a, self.config.codes.frame_complete);
         Ok(())
     }
 
     /// With its frame gone, a jump to the VM's trap looks like a trap at the caller's call.
     fn leave(&mut self, a: &mut Assembler, frame: &FrameLayout) {
-        frame.pop(a);
+        a.pop_frame(frame);
         if !matches!(self.sort, Sort::Fallible | Sort::Allocating) {
             return a.ret();
         }

@@ -10,7 +10,8 @@ use crate::config::Config;
 use crate::install;
 use crate::shapes::StubShapes;
 use crate::{Address, Vm};
-use sargasso_backend_x64::Backend;
+use sargasso_backend::Backend;
+use sargasso_backend_x64::X64;
 use sargasso_compiler::{CompileError, Compiler, Request};
 use sargasso_ir::runtime::BareRuntime;
 use std::rc::Rc;
@@ -83,7 +84,7 @@ pub struct Stubs(Vec<Address>);
 
 impl Stubs {
     pub fn install(config: &Config, vm: &dyn Vm) -> Result<Self, CompileError> {
-        let (mut stubs, mut compiler, mut backend) = (Self::default(), Compiler::default(), Backend::default());
+        let (mut stubs, mut compiler, mut backend) = (Self::default(), Compiler::default(), Backend::<X64>::default());
         for &(stub, sort) in STUBS {
             let assembled;
             let code = if sort == Sort::Assembled {

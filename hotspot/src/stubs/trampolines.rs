@@ -4,19 +4,19 @@ use super::Stub;
 use crate::config::Config;
 use crate::shapes::{THREAD, call_vm, in_thread, jump_to, mark};
 use sargasso_backend::Code;
-use sargasso_backend_x64::assembler::{Assembler, Mem, Size, Unary};
+use sargasso_backend_x64::assembler::{Assemble, Assembler, Mem, Size, Unary};
 use sargasso_backend_x64::registers::*;
 use sargasso_ir::ValueClass;
 
 pub fn assemble(config: &Config, stub: Stub) -> Code {
     let (mut a, mut code) = (Assembler::default(), Code::default());
-    a.reset(config.flags.features.avx);
+    a.avx = config.flags.features.avx;
     match stub {
         Stub::Trap => trap(config, &mut a),
         Stub::FindHandler => find_handler(config, &mut a),
         _ => unwind(config, &mut a),
     }
-    a.finish(&mut code.bytes, &mut code.sites);
+    a.finish(&mut code.bytes, &mut code.sites).expect("a trampoline is short");
     code.frame_size = 16;
     code
 }

@@ -124,6 +124,11 @@ pub trait Machine {
         lacks("functions")
     }
 
+    /// As [`Functions::fingerprint_tag`](crate::runtime::Functions::fingerprint_tag).
+    fn fingerprint_tag(&self) -> u64 {
+        0
+    }
+
     /// Calls one of the host's functions, by what [`Machine::function_pointer`] gave for it.
     fn invoke(&mut self, pointer: u64, arguments: &[Scalar], result: Option<ValueClass>) -> Result<u64, Exit> {
         lacks("functions")

@@ -13,7 +13,7 @@ pub struct ReadPinned {
     pub index: u8,
 }
 
-infer_stamp!(ReadPinned, FunctionPointer: |_, _| Stamp::I64);
+infer_stamp!(ReadPinned, FunctionPointer, Fingerprint: |_, _| Stamp::I64);
 removed_when_unused!(ReadPinned);
 evaluate!(ReadPinned: |node, run| run.machine.pinned(node.index)?);
 
@@ -57,8 +57,11 @@ evaluate!(CheckAssumptions: |node, run| if !run.machine.assumptions_hold() {
 
 impl Lower for CheckAssumptions {
     fn lower(&self, b: &mut Builder<'_, '_>) -> Option<NodeId> {
-        let flag = b.runtime().invalidation_flag();
-        let flag = host_address(b, flag, "assumptions");
+        let Some(flag) = b.runtime().invalidation_flag() else {
+            b.fail(Bailout::new("the host has no assumptions"));
+            return None;
+        };
+        let flag = b.i64(flag.cast_signed());
         let is_invalid = b.read(Address::at(flag, 0), Access::plain(MemoryType::U8, Location::None));
         let is_valid = b.equals_constant(is_invalid, 0);
         b.guard(is_valid, Self::TRAP);
@@ -66,16 +69,9 @@ impl Lower for CheckAssumptions {
     }
 }
 
-fn host_address(b: &mut Builder<'_, '_>, address: Option<u64>, feature: &str) -> NodeId {
-    if address.is_none() {
-        b.fail(Bailout::new(format!("the host has no {feature}")));
-    }
-    b.i64(address.unwrap_or(0).cast_signed())
-}
-
 /// One of the host's functions, as the target of an indirect [`Invoke`](super::Invoke).
 #[derive(Node, Clone, Copy)]
-#[node(constant, stamp, lower, evaluate)]
+#[node(stamp, lower, evaluate)]
 pub struct FunctionPointer {
     /// The function.
     pub function: FunctionId,
@@ -85,31 +81,60 @@ evaluate!(FunctionPointer: |node, run| run.machine.function_pointer(node.functio
 
 impl Lower for FunctionPointer {
     fn lower(&self, b: &mut Builder<'_, '_>) -> Option<NodeId> {
-        let pointer = b.functions().pointer_to(self.function);
-        Some(host_address(b, pointer, "pointer to that function"))
+        // An address that a linker will choose is left to the back end.
+        b.functions().pointer_to(self.function).map(|pointer| b.i64(pointer.cast_signed()))
     }
 }
 
-/// Tells the host that a check has failed for which there is no slower tier. The code then throws null, which runs its
-/// cleanups, and the host reports the failure to whoever called it.
+/// What the second word behind a [`FunctionPointer`] is, if the function has a certain signature and is this host's.
+#[derive(Node, Clone, Copy)]
+#[node(constant, stamp, lower, evaluate)]
+pub struct Fingerprint {
+    /// The signature's hash.
+    pub signature: u64,
+}
+
+evaluate!(Fingerprint: |node, run| node.signature ^ run.machine.fingerprint_tag());
+
+impl Lower for Fingerprint {
+    fn lower(&self, b: &mut Builder<'_, '_>) -> Option<NodeId> {
+        let word = self.signature ^ b.functions().fingerprint_tag();
+        Some(b.i64(word.cast_signed()))
+    }
+}
+
+/// Stands for a trap that [fails](Trap::fails) where the function has cleanups. It tells the host, which reports the
+/// failure to whoever called it. The code then throws null.
 #[derive(Node, Clone, Copy)]
 #[node(fixed, lower, evaluate)]
 pub struct Fail {
     /// What was found wrong.
     pub reason: Reason,
+    /// The host's number for the error, if it has one.
+    pub code: Option<u32>,
 }
 
 impl Fail {
-    /// The stub that it calls, with the [`Reason`]'s number. A host that has stubs of its own numbers them otherwise.
+    /// The stub that it calls. A host that has stubs of its own numbers them otherwise.
     pub const STUB: u32 = u32::MAX;
+
+    /// The stub's arguments: the [`Reason`]'s number, and the code or -1.
+    fn arguments(&self) -> [i64; 2] {
+        [self.reason as i64, self.code.map_or(-1, i64::from)]
+    }
+
+    /// The trap that the stub's arguments stand for.
+    pub fn trap(reason: u64, code: u64) -> Trap {
+        Trap::failure(*Reason::ALL.get(reason as usize).unwrap_or(&Reason::Constraint), code.try_into().ok())
+    }
 }
 
-evaluate!(Fail: |node, run| _ = run.machine.call_stub(Fail::STUB, &[crate::Scalar::I32(node.reason as i32)])?);
+evaluate!(Fail: |node, run| _ = run.machine.call_stub(Fail::STUB, &node.arguments().map(crate::Scalar::I64))?);
 
 impl Lower for Fail {
     fn lower(&self, b: &mut Builder<'_, '_>) -> Option<NodeId> {
-        let reason = b.i32(self.reason as i32);
-        let arguments = b.list(&[reason]);
+        let arguments = self.arguments().map(|argument| b.i64(argument));
+        let arguments = b.list(&arguments);
         b.append(StubCall { condition: None, arguments, stub: Self::STUB, result: Stamp::Void });
         None
     }

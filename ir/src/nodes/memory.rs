@@ -42,6 +42,11 @@ impl MemoryType {
         }
     }
 
+    /// Whether a load extends a sign.
+    pub const fn is_signed(self) -> bool {
+        matches!(self, Self::I8 | Self::I16)
+    }
+
     /// All values that a load can give.
     pub fn stamp(self) -> Stamp {
         match self {
@@ -83,7 +88,7 @@ impl MemoryType {
         if self.size() >= 4 {
             return value;
         }
-        g.add(Extend { value, from: 8 * self.size() as u8, to: 32, signed: matches!(self, Self::I8 | Self::I16) })
+        g.add(Extend { value, from: 8 * self.size() as u8, to: 32, signed: self.is_signed() })
     }
 }
 

@@ -134,14 +134,22 @@ pub struct Trap {
     pub reason: Reason,
     /// Whether the code stays in use, as compiling it again would change nothing.
     pub keeps_code: bool,
-    /// The host's number for the guess that failed, which it will not make again.
+    /// Whether the call fails, as there is no slower tier. The state then holds nothing, and the trap must keep its
+    /// place among the effects.
+    pub fails: bool,
+    /// The host's number for the guess that failed, which it will not make again; or for the error, if the call fails.
     pub speculation: Option<u32>,
 }
 
 impl Trap {
     /// A trap that discards the code, and names no speculation.
     pub const fn new(reason: Reason) -> Self {
-        Self { reason, keeps_code: false, speculation: None }
+        Self { reason, keeps_code: false, fails: false, speculation: None }
+    }
+
+    /// A trap that makes the call fail, with the host's number for the error if it has one.
+    pub const fn failure(reason: Reason, code: Option<u32>) -> Self {
+        Self { reason, keeps_code: false, fails: true, speculation: code }
     }
 }
 

@@ -83,11 +83,4 @@ macro_rules! exits {
     )*};
 }
 
-exits! {
-    host_exit => exits::call_host,
-    undefined_entry => exits::call_undefined,
-    stub_exit => exits::call_stub,
-    poll_exit => exits::poll,
-    trap_exit => exits::trap,
-    throw_exit => exits::throw,
-}
+crate::exits::declare_with!(exits);

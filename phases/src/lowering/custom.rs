@@ -18,6 +18,9 @@ pub fn lower_custom(mut g: Graph) {
             if g.is_alive(id) {
                 g.lower(id);
             }
+            if g.has_failed() {
+                return;
+            }
         }
         g.canonicalize();
     }

@@ -1,14 +1,12 @@
 //! Encodes calls, returns and traps, in the shapes that the host gives them.
 
-use super::{Emitter, Outcome, SlowPath, stack};
-use crate::assembler::Size;
-use crate::operation::{OnThrow, Source};
-use crate::registers::RAX;
-use sargasso_backend::{Access, ArgumentPlace, Location, Stop};
+use super::{Emitter, Outcome, SlowPath};
+use crate::operation::OnThrow;
+use crate::{Access, ArgumentPlace, Location, Machine, Stop};
 use sargasso_ir::nodes::{Dispatch, Trap};
 use sargasso_ir::{FunctionId, ValueClass};
 
-impl Emitter<'_> {
+impl<M: Machine> Emitter<'_, M> {
     /// Other code may leave anything above the 32-bit values that the current instruction receives from it.
     pub(super) fn clear_upper_halves(&mut self) {
         let (lir, index) = (self.job.lir, self.instruction);
@@ -16,17 +14,16 @@ impl Emitter<'_> {
             if let (Access::Def, ValueClass::I32 | ValueClass::Narrow, &Location::Register(register)) =
                 (operand.access, lir.class(operand.value), location)
             {
-                self.a.mov(Size::Dword, register, register);
+                M::clear_upper_half(self.a, register);
             }
         }
     }
 
     pub(super) fn leave(&mut self) {
-        if !self.job.lir.operands_of(self.instruction).is_empty() {
-            let (class, result) = (self.class(), self.register());
-            if let ArgumentPlace::Stack(offset) = self.job.conventions.incoming.result(class) {
-                self.a.store_value(class, self.frame.argument(offset), result);
-            }
+        if !self.job.lir.operands_of(self.instruction).is_empty()
+            && let ArgumentPlace::Stack(offset) = self.job.conventions.incoming.result(self.class())
+        {
+            self.send(Location::Stack(self.frame.size + offset));
         }
         self.host.leave(self.a, &self.frame);
     }
@@ -42,12 +39,14 @@ impl Emitter<'_> {
         self.clear_upper_halves();
         match on_throw {
             OnThrow::Deoptimize => {}
+            OnThrow::Unwind if !self.job.conventions.calls_throw => {}
             OnThrow::Unwind => {
                 let unwinder = *self.unwinder.get_or_insert_with(|| self.a.label());
                 self.a.handle_exceptions(returns, unwinder);
             }
             OnThrow::Catch => {
-                self.a.handle_exceptions(returns, self.label_of(self.successor(1)));
+                let handler = self.label_of(self.successor(1));
+                self.a.handle_exceptions(returns, handler);
                 self.jump_to(self.successor(0));
             }
         }
@@ -55,39 +54,28 @@ impl Emitter<'_> {
     }
 
     pub(super) fn stub(&mut self, call: u32) -> Outcome {
-        let Some(check) = self.job.selected.details.stub_calls[call as usize].check else {
-            return self.call_stub(call);
-        };
-        self.set_flags(check.comparison);
-        let back = self.a.label();
-        let slow = self.slow_path(SlowPath::Stub {
-            instruction: self.instruction,
-            first_operand: self.operands_read,
-            call,
-            back,
-        });
-        self.jump_if(check, slow);
+        let Some(check) = self.job.selection.stub_calls[call as usize].check else { return self.call_stub(call) };
+        let (slow, back) = (self.a.label(), self.a.label());
+        M::jump_if(self, check, slow);
         self.a.bind(back);
+        let path = SlowPath::Stub { instruction: self.instruction, first_operand: self.operand, call, back };
+        self.slow_paths.all.push((slow, path));
         Ok(())
     }
 
     pub(super) fn call_stub(&mut self, call: u32) -> Outcome {
-        let call = self.job.selected.details.stub_calls[call as usize];
-        for (source, offset) in call.arguments.into_iter().flatten().zip((0..).step_by(8)) {
-            if let Source::Memory(mode) = source {
-                let place = self.memory(mode);
-                self.store_through_rax(stack(offset), |this| this.a.lea(Size::Qword, RAX, place));
-            } else {
-                let (class, from) = (self.class(), self.location());
-                self.copy_to_memory(class, stack(offset), from);
+        let call = &self.job.selection.stub_calls[call as usize];
+        for (&argument, offset) in call.arguments.iter().zip((0..).step_by(8)) {
+            match argument {
+                Some(mode) => M::store_address(self, mode, offset),
+                None => self.send(Location::Stack(offset)),
             }
         }
-        let debug =
-            (self.job.lir.instructions[self.instruction as usize].stop == Stop::Safepoint).then(|| self.describe());
+        let is_safepoint = self.job.lir.instructions[self.instruction as usize].stop == Stop::Safepoint;
+        let debug = is_safepoint.then(|| self.describe());
         self.host.call_stub(self.a, call.stub, debug)?;
         if call.has_result {
-            let (class, to) = (self.class(), self.register());
-            self.a.load_value(class, to, stack(0));
+            self.receive(Location::Stack(0));
         }
         Ok(())
     }

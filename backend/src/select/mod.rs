@@ -3,10 +3,20 @@
 //! Nodes are visited last to first. A floating node is selected only if some instruction has asked for its value, so
 //! one that was folded into all its users, as an address or an immediate, costs nothing.
 
-use crate::{Access, Block, Constant, Constraint, Frame, Instruction, Lir, Operand, Origin, Register, Stop, Value};
+mod calls;
+mod rules;
+
+pub use rules::Rules;
+
+use crate::operation::{Op, OpOf, StubCall};
+use crate::{
+    Access, Block, Constant, Constraint, Conventions, Frame, Instruction, Lir, Machine, Mode, Operand, Origin,
+};
+use crate::{Stop, Value};
 use sargasso_ir::analysis::{BlockId, Schedule};
 use sargasso_ir::nodes::*;
 use sargasso_ir::{Bailout, Graph, Location, NodeId, NodeMap, Role, ValueClass};
+use std::sync::Arc;
 
 #[derive(Clone, Copy, Default)]
 struct NodeInfo {
@@ -17,69 +27,62 @@ struct NodeInfo {
 }
 
 /// The selected operations, one for each instruction of a [`Lir`], and the memory that selection reuses.
-pub struct Selection<Op> {
-    /// The operations.
-    pub operations: Vec<Op>,
+pub struct Selection<M: Machine> {
+    pub operations: Vec<OpOf<M>>,
+    /// The parts of operations that are too large to stand in each.
+    pub tables: Vec<Arc<SwitchTable>>,
+    pub stub_calls: Vec<StubCall<M>>,
     nodes: NodeMap<NodeInfo>,
     /// Each block's index in the layout.
     places: Vec<u32>,
 }
 
-impl<Op> Default for Selection<Op> {
+impl<M: Machine> Default for Selection<M> {
     fn default() -> Self {
-        Self { operations: Vec::new(), nodes: NodeMap::default(), places: Vec::new() }
+        let (operations, tables, stub_calls, nodes, places) = Default::default();
+        Self { operations, tables, stub_calls, nodes, places }
     }
 }
 
 /// Builds LIR for a target. An instruction is its operands, pushed in the order in which the target will read their
 /// locations, and then [`Selector::emit`].
-pub struct Selector<'a, 'w, Op> {
+pub struct Selector<'a, 'w, M: Machine> {
     /// The graph.
     pub g: &'a Graph<'w>,
     /// The LIR so far.
     pub lir: &'a mut Lir,
     /// The instruction that is being put together.
     pub pending: Instruction,
+    /// What the processor has.
+    pub features: M::Features,
+    conventions: &'a Conventions,
     schedule: &'a Schedule,
-    selection: &'a mut Selection<Op>,
-    thread: Option<Register>,
+    selection: &'a mut Selection<M>,
     /// The node being selected.
     current: NodeId,
     failure: Option<Bailout>,
 }
 
-impl<'a, 'w, Op> Selector<'a, 'w, Op> {
-    /// Starts afresh. `thread` is the register that holds the [`ThreadPointer`].
-    pub fn new(
+impl<'a, 'w, M: Machine> Selector<'a, 'w, M> {
+    pub(crate) fn new(
         g: &'a Graph<'w>,
         schedule: &'a Schedule,
         lir: &'a mut Lir,
-        selection: &'a mut Selection<Op>,
-        thread: Option<Register>,
+        selection: &'a mut Selection<M>,
+        features: M::Features,
+        conventions: &'a Conventions,
     ) -> Self {
         lir.clear();
         selection.operations.clear();
+        selection.tables.clear();
+        selection.stub_calls.clear();
         selection.nodes.reset(g, NodeInfo::default());
-        Self {
-            g,
-            lir,
-            pending: Instruction::default(),
-            schedule,
-            selection,
-            thread,
-            current: NodeId::NONE,
-            failure: None,
-        }
+        let (pending, current, failure) = Default::default();
+        Self { g, lir, pending, features, conventions, schedule, selection, current, failure }
     }
 
-    /// Calls `select` for every node that needs code, except for the phis and the ends, which become `jump`.
-    ///
-    /// # Errors
-    /// What was passed to [`Selector::fail`].
-    pub fn run(mut self, jump: Op, mut select: impl FnMut(&mut Self, NodeId)) -> Result<(), Bailout>
-    where
-        Op: Copy,
-    {
+    /// Applies its rule to every node that needs code, except for the phis and the ends, which become jumps.
+    pub(crate) fn run(mut self, rules: &Rules<M>) -> Result<(), Bailout> {
         self.lay_out_blocks();
         for (place, &block) in self.schedule.layout.iter().enumerate().rev() {
             let end = self.lir.instructions.len() as u32;
@@ -87,11 +90,14 @@ impl<'a, 'w, Op> Selector<'a, 'w, Op> {
                 let first = self.lir.instructions.len();
                 self.current = id;
                 match self.g.role(id) {
-                    Role::End => self.jump(id, block, jump),
+                    Role::End => self.jump(id, block),
                     Role::Merge => {}
                     Role::Floating | Role::Pinned
                         if !self.is_demanded(id) || self.g.is::<Phi>(id) || self.g.is::<FrameState>(id) => {}
-                    _ => select(&mut self, id),
+                    _ => match rules.0.get(self.g.kind(id)) {
+                        Some(rule) => rule(&mut self, id),
+                        None => self.fail_for(id),
+                    },
                 }
                 self.lir.instructions[first..].reverse();
                 self.selection.operations[first..].reverse();
@@ -163,7 +169,7 @@ impl<'a, 'w, Op> Selector<'a, 'w, Op> {
         }
     }
 
-    fn phis(&self, block: BlockId) -> impl Iterator<Item = NodeId> + use<'a, 'w, Op> {
+    fn phis(&self, block: BlockId) -> impl Iterator<Item = NodeId> + use<'a, 'w, M> {
         let g = self.g;
         self.schedule.nodes(block)[1..]
             .iter()
@@ -172,17 +178,22 @@ impl<'a, 'w, Op> Selector<'a, 'w, Op> {
             .filter(move |&id| g.is::<Phi>(id))
     }
 
-    fn jump(&mut self, end: NodeId, block: BlockId, jump: Op) {
+    fn jump(&mut self, end: NodeId, block: BlockId) {
         let index = self.g.merge_of(end).1;
         for phi in self.phis(self.schedule.cfg.successors(block)[0]) {
             self.input(self.g.inputs(phi)[1 + index], Access::Use, Constraint::Edge);
         }
-        self.emit(jump);
+        self.emit_shared(Op::Jump);
     }
 
     /// Gives up on the compilation when selection ends.
     pub fn fail(&mut self, reason: impl Into<std::borrow::Cow<'static, str>>) {
         self.failure.get_or_insert(Bailout::new(reason));
+    }
+
+    /// Gives up, as the processor cannot compute a node.
+    pub fn fail_for(&mut self, id: NodeId) {
+        self.fail(format!("{} has no instruction for a {:?}, and it was not lowered", M::NAME, self.g.kind(id)));
     }
 
     /// Whether an instruction reads the node's value. That is settled by the time that the node is selected.
@@ -232,7 +243,7 @@ impl<'a, 'w, Op> Selector<'a, 'w, Op> {
                 self.lir.slots_size = 0;
             }
             Constant::FrameAddress(offset)
-        } else if let Some(thread) = self.thread.filter(|_| g.is::<ThreadPointer>(id)) {
+        } else if let Some(&thread) = self.conventions.pinned.first().filter(|_| g.is::<ThreadPointer>(id)) {
             return Origin::Pinned(thread);
         } else {
             if !g.is::<Null>(id) {
@@ -292,6 +303,23 @@ impl<'a, 'w, Op> Selector<'a, 'w, Op> {
         self.input(id, Access::Def, Constraint::Register);
     }
 
+    /// Adds the operands of an [`Address`].
+    #[inline]
+    pub fn address(&mut self, address: NodeId, access: Access) -> Mode {
+        let Address { base, index, shift, displacement } = self.g.node(address);
+        self.input(base, access, Constraint::Register);
+        index.inspect(|&index| self.input(index, access, Constraint::Register));
+        Mode { shift: index.map(|_| shift), displacement }
+    }
+
+    /// Lets the pending access stand in for a null check, if it has a state.
+    #[inline]
+    pub fn fault_as_null_check(&mut self, state: Option<NodeId>) {
+        if state.is_some() {
+            self.stop(Stop::Trap, state);
+        }
+    }
+
     /// Adds a scratch register.
     pub fn temp(&mut self, class: ValueClass) {
         let value = self.lir.add_value(class, Origin::Computed);
@@ -299,7 +327,7 @@ impl<'a, 'w, Op> Selector<'a, 'w, Op> {
     }
 
     /// Makes room for an outgoing argument that ends at this offset.
-    pub fn reserve_outgoing(&mut self, end: u32) {
+    fn reserve_outgoing(&mut self, end: u32) {
         self.lir.outgoing_size = self.lir.outgoing_size.max(end.next_multiple_of(8));
     }
 
@@ -340,9 +368,28 @@ impl<'a, 'w, Op> Selector<'a, 'w, Op> {
         self.lir.frames.push(Frame { outer: None, values, function, offset, resume, locals, stack: stack.into() });
     }
 
+    /// Emits an operation whose operands are one register and the node's result.
+    #[inline]
+    pub fn unary(&mut self, id: NodeId, value: NodeId, operation: M::Op) {
+        self.read(value);
+        self.finish(id, operation);
+    }
+
+    /// Adds the node as the result, and emits.
+    #[inline]
+    pub fn finish(&mut self, id: NodeId, operation: M::Op) {
+        self.define(id);
+        self.emit(operation);
+    }
+
     /// Finishes the pending instruction.
     #[inline]
-    pub fn emit(&mut self, operation: Op) {
+    pub fn emit(&mut self, operation: M::Op) {
+        self.emit_shared(Op::Machine(operation));
+    }
+
+    #[inline]
+    fn emit_shared(&mut self, operation: OpOf<M>) {
         let end = self.lir.operands.len() as u32;
         let next = Instruction { operands: end..end, ..Instruction::default() };
         let mut instruction = std::mem::replace(&mut self.pending, next);

@@ -1,7 +1,22 @@
 //! Labels, jumps and padding, and the final layout that gives each its size.
 
-use super::{Assembler, Condition, Mem};
-use sargasso_backend::{Site, SiteKind};
+use crate::{Site, SiteKind};
+use sargasso_ir::Bailout;
+
+/// An instruction that names a label. It has a short form, and a long one that reaches any place.
+pub trait Reach: Copy {
+    /// The most bytes that a function can have.
+    const MAX_CODE_SIZE: u32;
+
+    /// The size of a form.
+    fn size(self, long: bool) -> u32;
+    /// Whether the short form reaches a label this far from its own start.
+    fn reaches(self, distance: i32) -> bool;
+    /// Appends a form whose label is this far from its own start.
+    fn write(self, long: bool, distance: i32, bytes: &mut Vec<u8>);
+    /// Appends no-ops of this length in all.
+    fn pad(length: usize, bytes: &mut Vec<u8>);
+}
 
 /// A place in the code.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -9,7 +24,7 @@ pub struct Label(u32);
 
 /// A place as the number of fixed bytes and of pieces before it.
 #[derive(Clone, Copy)]
-pub(super) struct Point {
+struct Point {
     bytes: u32,
     pieces: u32,
 }
@@ -17,10 +32,10 @@ pub(super) struct Point {
 const UNBOUND: Point = Point { bytes: u32::MAX, pieces: 0 };
 
 #[derive(Clone, Copy)]
-enum Form {
+enum Form<J> {
     Jump {
         target: Label,
-        condition: Option<Condition>,
+        jump: J,
         long: bool,
     },
     /// Pads until the offset plus `ahead` is a multiple of `alignment`.
@@ -32,21 +47,21 @@ enum Form {
 
 /// Something whose size depends on where it lands.
 #[derive(Clone, Copy)]
-pub(super) struct Piece {
+struct Piece<J> {
     at: u32,
-    form: Form,
+    form: Form<J>,
     /// The size of this piece and all before it.
     total: u32,
 }
 
 /// Four bytes that will hold the distance from `base` to `target`.
-pub(super) struct Patch {
+struct Patch {
     at: Point,
     target: Label,
     base: Base,
 }
 
-pub(super) enum Base {
+enum Base {
     /// The end of the instruction, which has this many bytes after the four.
     End(u8),
     Label(Label),
@@ -57,29 +72,32 @@ const MAX_ROUNDS: usize = 12;
 /// How many of the latest constants a new one is compared with.
 const SHARED_CONSTANTS: usize = 32;
 
-/// The recommended no-ops, by length.
-const NOPS: [&[u8]; 8] = [
-    &[0x90],
-    &[0x66, 0x90],
-    &[0x0f, 0x1f, 0x00],
-    &[0x0f, 0x1f, 0x40, 0x00],
-    &[0x0f, 0x1f, 0x44, 0x00, 0x00],
-    &[0x66, 0x0f, 0x1f, 0x44, 0x00, 0x00],
-    &[0x0f, 0x1f, 0x80, 0x00, 0x00, 0x00, 0x00],
-    &[0x0f, 0x1f, 0x84, 0x00, 0x00, 0x00, 0x00, 0x00],
-];
+/// Collects instructions, labels and sites. Offsets are known only when it is finished. Reusing one keeps its memory.
+pub struct Layout<J> {
+    /// Everything but the pieces whose size depends on where they land.
+    bytes: Vec<u8>,
+    pieces: Vec<Piece<J>>,
+    labels: Vec<Point>,
+    patches: Vec<Patch>,
+    sites: Vec<(Point, SiteKind)>,
+    /// The constants that instructions read, each with its label.
+    constants: Vec<(u128, Label)>,
+    tables: Vec<(Label, Vec<Label>)>,
+    /// The number of bytes before the last label, site or piece.
+    marked: usize,
+}
 
-fn push_nops(bytes: &mut Vec<u8>, mut length: usize) {
-    while length > 0 {
-        bytes.extend_from_slice(NOPS[length.min(NOPS.len()) - 1]);
-        length = length.saturating_sub(NOPS.len());
+impl<J> Default for Layout<J> {
+    fn default() -> Self {
+        let (bytes, pieces, labels, patches, sites, constants, tables, marked) = Default::default();
+        Self { bytes, pieces, labels, patches, sites, constants, tables, marked }
     }
 }
 
-impl Assembler {
+impl<J: Reach> Layout<J> {
     /// Starts afresh.
-    pub fn reset(&mut self, avx: bool) {
-        self.avx = avx;
+    pub fn reset(&mut self) {
+        self.marked = 0;
         self.bytes.clear();
         self.pieces.clear();
         self.labels.clear();
@@ -90,7 +108,8 @@ impl Assembler {
     }
 
     #[inline]
-    fn point(&self) -> Point {
+    fn point(&mut self) -> Point {
+        self.marked = self.bytes.len();
         Point { bytes: self.bytes.len() as u32, pieces: self.pieces.len() as u32 }
     }
 
@@ -117,7 +136,8 @@ impl Assembler {
     /// Marks the next instruction for the host.
     #[inline]
     pub fn site(&mut self, kind: SiteKind) {
-        self.sites.push((self.point(), kind));
+        let point = self.point();
+        self.sites.push((point, kind));
     }
 
     /// Sends the exceptions of the call that returns to `returns` to `handler`.
@@ -125,14 +145,10 @@ impl Assembler {
         self.sites.push((self.labels[returns.0 as usize], SiteKind::Handler(handler.0)));
     }
 
-    /// `jmp target`.
-    pub fn jump(&mut self, target: Label) {
-        self.piece(Form::Jump { target, condition: None, long: false });
-    }
-
-    /// `jcc target`.
-    pub fn jump_if(&mut self, condition: Condition, target: Label) {
-        self.piece(Form::Jump { target, condition: Some(condition), long: false });
+    /// Emits an instruction that names a label, in the shortest form that reaches it.
+    #[inline]
+    pub fn aim(&mut self, jump: J, target: Label) {
+        self.piece(Form::Jump { target, jump, long: false });
     }
 
     /// Pads with no-ops until the offset `ahead` bytes further on is a multiple of `alignment`, at most 32.
@@ -140,14 +156,15 @@ impl Assembler {
         self.piece(Form::Pad { alignment, ahead });
     }
 
-    /// No-ops of this length in all; up to eight bytes are one instruction.
+    /// No-ops of this length in all.
     pub fn nop(&mut self, length: usize) {
-        push_nops(&mut self.bytes, length);
+        J::pad(length, &mut self.bytes);
     }
 
     #[inline]
-    fn piece(&mut self, form: Form) {
-        self.pieces.push(Piece { at: self.bytes.len() as u32, form, total: 0 });
+    fn piece(&mut self, form: Form<J>) {
+        let at = self.point().bytes;
+        self.pieces.push(Piece { at, form, total: 0 });
     }
 
     /// Emits bytes as they are.
@@ -156,18 +173,36 @@ impl Assembler {
         self.bytes.extend_from_slice(bytes);
     }
 
+    /// Emits one byte.
+    #[inline(always)]
+    pub fn byte(&mut self, byte: u8) {
+        self.bytes.push(byte);
+    }
+
+    /// The bytes since the last label, site or jump. They always run with what comes next, and so can merge with it.
+    #[inline]
+    pub fn open_bytes(&mut self) -> &mut [u8] {
+        &mut self.bytes[self.marked..]
+    }
+
+    /// Emits four bytes for the distance to `target` from the end of their instruction, which has `after` more.
+    pub fn distance_to(&mut self, target: Label, after: u8) {
+        self.patch(target, Base::End(after));
+    }
+
     /// Binds `table`, after the code, to the four-byte distances from there to each of `targets`.
     pub fn jump_table(&mut self, table: Label, targets: Vec<Label>) {
         self.tables.push((table, targets));
     }
 
-    pub(super) fn patch(&mut self, target: Label, base: Base) {
-        self.patches.push(Patch { at: self.point(), target, base });
+    fn patch(&mut self, target: Label, base: Base) {
+        let at = self.point();
+        self.patches.push(Patch { at, target, base });
         self.raw(&[0; 4]);
     }
 
     /// Sixteen aligned bytes after the code that hold `bits`.
-    pub fn constant(&mut self, bits: u128) -> Mem {
+    pub fn constant(&mut self, bits: u128) -> Label {
         let known = self
             .constants
             .iter()
@@ -175,17 +210,23 @@ impl Assembler {
             .take(SHARED_CONSTANTS)
             .find(|constant| constant.0 == bits)
             .map(|constant| constant.1);
-        Mem::Label(known.unwrap_or_else(|| {
+        known.unwrap_or_else(|| {
             let label = self.label();
             self.constants.push((bits, label));
             label
-        }))
+        })
     }
 
     /// Lays the code out and appends it to `bytes`, which is empty, and its sites, by offset, to `sites`.
-    pub fn finish(&mut self, bytes: &mut Vec<u8>, sites: &mut Vec<Site>) {
+    ///
+    /// # Errors
+    /// If the code is too long for its jumps.
+    pub fn finish(&mut self, bytes: &mut Vec<u8>, sites: &mut Vec<Site>) -> Result<(), Bailout> {
         self.append_data();
         self.choose_sizes();
+        if self.bytes.len() + self.pieces.last().map_or(0, |last| last.total as usize) > J::MAX_CODE_SIZE as usize {
+            return Err(Bailout::new(format!("the code is longer than {} MiB", J::MAX_CODE_SIZE >> 20)));
+        }
         self.write(bytes);
         for Patch { at, target, base } in &self.patches {
             let at = self.offset(*at);
@@ -204,6 +245,7 @@ impl Assembler {
             Site { offset: self.offset(point), kind }
         }));
         sites.sort_by_key(|site| site.offset);
+        Ok(())
     }
 
     fn append_data(&mut self) {
@@ -240,8 +282,7 @@ impl Assembler {
             let mut total = 0;
             for piece in &mut self.pieces {
                 total += match piece.form {
-                    Form::Jump { long: false, .. } => 2,
-                    Form::Jump { condition, .. } => 5 + u32::from(condition.is_some()),
+                    Form::Jump { jump, long, .. } => jump.size(long),
                     Form::Pad { alignment, ahead } => {
                         (piece.at + total + u32::from(ahead)).wrapping_neg() % u32::from(alignment)
                     }
@@ -250,13 +291,13 @@ impl Assembler {
             }
             let mut grew = false;
             for index in 0..self.pieces.len() {
-                let Piece { at, form: Form::Jump { target, condition, long: false }, total } = self.pieces[index]
-                else {
+                let Piece { at, form: Form::Jump { target, jump, long: false }, total } = self.pieces[index] else {
                     continue;
                 };
-                if round == MAX_ROUNDS || i8::try_from(self.offset_of(target).wrapping_sub(at + total) as i32).is_err()
+                if round == MAX_ROUNDS
+                    || !jump.reaches(self.offset_of(target).wrapping_sub(at + total - jump.size(false)) as i32)
                 {
-                    (self.pieces[index].form, grew) = (Form::Jump { target, condition, long: true }, true);
+                    (self.pieces[index].form, grew) = (Form::Jump { target, jump, long: true }, true);
                 }
             }
             if !grew {
@@ -270,18 +311,12 @@ impl Assembler {
         for piece in &self.pieces {
             bytes.extend_from_slice(&self.bytes[copied..piece.at as usize]);
             copied = piece.at as usize;
-            let end = piece.at + piece.total;
-            let Form::Jump { target, condition, long } = piece.form else {
-                push_nops(bytes, end as usize - bytes.len());
-                continue;
-            };
-            match (condition, long) {
-                (None, _) => bytes.push(if long { 0xe9 } else { 0xeb }),
-                (Some(condition), false) => bytes.push(0x70 | condition as u8),
-                (Some(condition), true) => bytes.extend([0x0f, 0x80 | condition as u8]),
+            match piece.form {
+                Form::Jump { target, jump, long } => {
+                    jump.write(long, self.offset_of(target) as i32 - bytes.len() as i32, bytes)
+                }
+                Form::Pad { .. } => J::pad((piece.at + piece.total) as usize - bytes.len(), bytes),
             }
-            bytes
-                .extend_from_slice(&self.offset_of(target).wrapping_sub(end).to_le_bytes()[..if long { 4 } else { 1 }]);
         }
         bytes.extend_from_slice(&self.bytes[copied..]);
     }

@@ -1,18 +1,16 @@
 //! The entries, calls, traps and polls of compiled functions. All reach their targets at any distance.
 
-use super::transitions::{host_exit, poll_exit, stub_exit, throw_exit, trap_exit};
-use super::{CARRIER, PINNED};
 use crate::compilation::Compilation;
-use sargasso_backend::{DebugId, Register, RegisterSet, SiteKind};
-use sargasso_backend_x64::assembler::{Alu, Assembler, Condition, Label, Mem, Size};
-use sargasso_backend_x64::{Conventions, FrameLayout, Host, SystemV};
+use crate::machine::{self, Assembler, CARRIER, Native, PINNED};
+use crate::machine::{host_exit, poll_exit, stub_exit, throw_exit, trap_exit};
+use sargasso_backend::{Assemble, Conventions, DebugId, FrameLayout, Host, Label, Register, RegisterSet, SiteKind};
 use sargasso_ir::nodes::{Dispatch, Trap};
-use sargasso_ir::runtime::Functions;
 use sargasso_ir::{Bailout, FunctionId, Runtime};
 
 pub const THUNK_SIZE: usize = 48;
-/// A no-op whose next four bytes are any number.
-const NUMBERED_NOP: [u8; 3] = [0x0f, 0x1f, 0x80];
+
+/// Code that saves every register, and calls Rust.
+pub type Exit = unsafe extern "C" fn();
 
 /// Each site stands at its call's return address.
 pub struct Shapes<'a> {
@@ -25,27 +23,13 @@ pub struct Shapes<'a> {
     polls: Vec<([Label; 2], DebugId)>,
 }
 
-fn place_of(a: &mut Assembler, exit: unsafe extern "C" fn()) -> Mem {
-    a.constant(exit as usize as u128)
-}
-
 /// The code of a function that Rust implements.
 pub fn thunk(definition: usize) -> Vec<u8> {
     let (mut a, mut bytes) = (Assembler::default(), Vec::new());
-    a.mov_absolute(CARRIER, definition as u64);
-    let exit = place_of(&mut a, host_exit);
-    a.jump_indirect(exit);
-    a.finish(&mut bytes, &mut Vec::new());
+    machine::load_word(&mut a, CARRIER, definition as u64);
+    machine::jump_to_exit(&mut a, host_exit);
+    a.finish(&mut bytes, &mut Vec::new()).expect("a thunk is short");
     bytes
-}
-
-/// The number of the stub whose call returns to `address`.
-///
-/// # Safety
-/// There is such a call.
-pub unsafe fn stub_number_at(address: usize) -> u32 {
-    // SAFETY: `Shapes::call_stub` has put it there.
-    unsafe { std::ptr::with_exposed_provenance::<u32>(address + NUMBERED_NOP.len()).read_unaligned() }
 }
 
 impl<'a> Shapes<'a> {
@@ -53,22 +37,17 @@ impl<'a> Shapes<'a> {
         Self { compilation, traps: Vec::new(), has_exits: false, polls: Vec::new() }
     }
 
-    fn call_exit(&mut self, a: &mut Assembler, exit: unsafe extern "C" fn(), debug: Option<DebugId>) {
+    fn call_exit(&mut self, a: &mut Assembler, exit: Exit, debug: Option<DebugId>) {
         self.has_exits = true;
-        let place = place_of(a, exit);
-        a.call_indirect(place);
+        machine::call_exit(a, exit);
         a.site(SiteKind::Call { target: exit as usize as u64, debug });
     }
 }
 
-impl Host for Shapes<'_> {
+impl Host<Native> for Shapes<'_> {
     fn conventions(&self) -> Conventions {
-        let (plain, pinned) = (SystemV.conventions(), &PINNED[..self.compilation.pinned_registers().into()]);
+        let (plain, pinned) = (Conventions::of_c::<Native>(), &PINNED[..self.compilation.pinned_registers().into()]);
         Conventions { reserved: plain.reserved | RegisterSet::of(pinned), pinned, ..plain }
-    }
-
-    fn enter(&mut self, a: &mut Assembler, frame: &FrameLayout) -> Result<(), Bailout> {
-        SystemV.enter(a, frame)
     }
 
     fn invoke(
@@ -80,10 +59,10 @@ impl Host for Shapes<'_> {
     ) -> Result<Label, Bailout> {
         self.has_exits = true;
         if dispatch != Dispatch::Indirect {
-            let slot = self.compilation.pointer_to(function);
-            a.mov_immediate(CARRIER, slot.ok_or_else(|| Bailout::new("a call names no function of this JIT"))?);
+            let slot = self.compilation.callee(function).map(|slot| slot.address());
+            machine::load_word(a, CARRIER, slot.ok_or_else(|| Bailout::new("a call names no function of this JIT"))?);
         }
-        a.call_indirect(Mem::at(CARRIER, 0));
+        machine::call_slot(a);
         a.site(SiteKind::Invoke { function, debug });
         Ok(a.here())
     }
@@ -91,8 +70,7 @@ impl Host for Shapes<'_> {
     fn call_stub(&mut self, a: &mut Assembler, stub: u32, debug: Option<DebugId>) -> Result<(), Bailout> {
         self.compilation.jit.options.stub_numbered(stub).map_err(Bailout::new)?;
         self.call_exit(a, stub_exit, debug);
-        a.raw(&NUMBERED_NOP);
-        a.raw(&stub.to_le_bytes());
+        machine::number_stub(a, stub);
         Ok(())
     }
 
@@ -105,9 +83,8 @@ impl Host for Shapes<'_> {
 
     fn poll(&mut self, a: &mut Assembler, temp: Register, debug: DebugId) -> Result<(), Bailout> {
         let slow = a.label();
-        a.mov_immediate(temp, self.compilation.jit.safepoint_requests.as_ptr().expose_provenance() as u64);
-        a.alu_immediate(Alu::Cmp, Size::Dword, Mem::at(temp, 0), 0);
-        a.jump_if(Condition::NotEqual, slow);
+        machine::load_word(a, temp, self.compilation.jit.safepoint_requests.as_ptr().expose_provenance() as u64);
+        machine::jump_if_set(a, temp, slow);
         self.polls.push(([slow, a.here()], debug));
         Ok(())
     }
@@ -119,9 +96,8 @@ impl Host for Shapes<'_> {
     /// With its frame gone, the jump looks like a call from the caller.
     fn unwind(&mut self, a: &mut Assembler, frame: &FrameLayout) -> Result<(), Bailout> {
         self.has_exits = true;
-        frame.pop(a);
-        let exit = place_of(a, throw_exit);
-        a.jump_indirect(exit);
+        a.pop_frame(frame);
+        machine::jump_to_exit(a, throw_exit);
         Ok(())
     }
 

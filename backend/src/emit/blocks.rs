@@ -1,8 +1,8 @@
 //! Decides which blocks need code and in what order, and emits the jumps between them.
 
 use super::{Emitter, Job, Outcome};
-use crate::assembler::{Assembler, Label};
 use crate::operation::Op;
+use crate::{Assemble, Label, Machine};
 
 /// A hot loop starts at a multiple of this, so that it spans few fetch blocks.
 const LOOP_ALIGNMENT: u8 = 16;
@@ -20,7 +20,7 @@ pub struct BlockPlan {
 }
 
 impl BlockPlan {
-    pub fn compute(&mut self, job: &Job<'_>, a: &mut Assembler) {
+    pub fn compute<M: Machine>(&mut self, job: &Job<'_, M>, a: &mut M::Assembler) {
         let count = job.lir.blocks.len() as u32;
         self.targets.clear();
         self.targets.extend(0..count);
@@ -46,7 +46,7 @@ impl BlockPlan {
 
     /// If a loop starts at `place`, aligns its top. A test at its top moves to its bottom, which saves a jump each time
     /// round.
-    fn shape_loop(&mut self, job: &Job<'_>, place: usize) {
+    fn shape_loop<M: Machine>(&mut self, job: &Job<'_, M>, place: usize) {
         let (lir, header) = (job.lir, self.order[place].0);
         let Some(blocks) = lir.blocks[header as usize].loop_blocks.clone().filter(|blocks| blocks.start == header)
         else {
@@ -64,15 +64,15 @@ impl BlockPlan {
     }
 }
 
-fn only_jumps(job: &Job<'_>, block: u32) -> bool {
+fn only_jumps<M: Machine>(job: &Job<'_, M>, block: u32) -> bool {
     let instructions = &job.lir.blocks[block as usize].instructions;
     let is_header = job.lir.predecessors_of(block).iter().any(|&from| from >= block);
-    matches!(job.selected.selection.operations[instructions.start as usize], Op::Jump)
+    matches!(job.selection.operations[instructions.start as usize], Op::Jump)
         && job.allocation.moves_before(instructions.start).is_empty()
         && !is_header
 }
 
-impl Emitter<'_> {
+impl<M: Machine> Emitter<'_, M> {
     pub(super) fn blocks(&mut self) -> Outcome {
         let plan = self.plan;
         for (place, &(block, aligned)) in plan.order.iter().enumerate() {
@@ -95,9 +95,21 @@ impl Emitter<'_> {
         self.plan.labels[block as usize]
     }
 
+    pub(super) fn branch(&mut self, check: M::Check) {
+        let (if_true, if_false) = (self.successor(0), self.successor(1));
+        let frequency =
+            |index: usize| self.job.lir.blocks[self.job.lir.successors_of(self.block)[index] as usize].frequency;
+        let negate =
+            self.next_block == Some(if_true) || self.next_block != Some(if_false) && frequency(1) > frequency(0);
+        let (check, taken, other) = if negate { (!check, if_false, if_true) } else { (check, if_true, if_false) };
+        let target = self.label_of(taken);
+        M::jump_if(self, check, target);
+        self.jump_to(other);
+    }
+
     pub(super) fn jump_to(&mut self, block: u32) {
         if self.next_block != Some(block) {
-            self.a.jump(self.label_of(block));
+            self.a.jump(self.plan.labels[block as usize]);
         }
     }
 }

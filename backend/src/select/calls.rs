@@ -1,15 +1,13 @@
 //! Selects a function's entry and exits, and its calls.
 
-use super::conditions::check;
-use super::{Rules, Select};
-use crate::operation::{self, MAX_STUB_ARGUMENTS, OnThrow, Op, Source};
-use crate::registers::{ALLOCATABLE, RAX};
-use sargasso_backend::{Access, ArgumentPlace, CallingConvention, Constraint, Stop};
+use super::{Rules, Selector};
+use crate::operation::{self, MAX_STUB_ARGUMENTS, OnThrow, Op, OpOf};
+use crate::{Access, ArgumentPlace, CallingConvention, Constraint, Machine, Stop};
 use sargasso_ir::nodes::*;
 use sargasso_ir::{NodeId, NodeList, ValueClass};
 use smallvec::SmallVec;
 
-pub(super) fn add_rules(rules: &mut Rules) {
+pub(super) fn add_rules<M: Machine>(rules: &mut Rules<M>) {
     rules.add(|s, id, Start| entry(s, id));
     rules.add(|s, _, Return { value }| {
         if let Some(value) = value {
@@ -19,29 +17,29 @@ pub(super) fn add_rules(rules: &mut Rules) {
             };
             s.input(value, Access::Use, constraint);
         }
-        s.emit(Op::Return);
+        s.emit_shared(Op::Return);
     });
-    rules.add(|s, _, Unreachable| s.emit(Op::Unreachable));
+    rules.add(|s, _, Unreachable| s.emit_shared(Op::Unreachable));
     rules.add(|s, _, Deoptimize { state, trap }| {
         s.stop(Stop::Trap, state);
-        s.emit(Op::Deoptimize(trap));
+        s.emit_shared(Op::Deoptimize(trap));
     });
     rules.add(|s, _, Safepoint { state }| {
         s.stop(Stop::Safepoint, state);
         s.temp(ValueClass::I64);
-        s.emit(Op::Poll);
+        s.emit_shared(Op::Poll);
     });
     rules.add(|s, id, ExceptionObject| {
-        s.input(id, Access::Def, Constraint::Fixed(RAX));
-        s.emit(Op::Catch);
+        s.input(id, Access::Def, Constraint::Fixed(M::CARRIER));
+        s.emit_shared(Op::Catch);
     });
     rules.add(|s, _, Unwind { exception }| {
-        s.input(exception, Access::Use, Constraint::Fixed(RAX));
-        s.emit(Op::Unwind);
+        s.input(exception, Access::Use, Constraint::Fixed(M::CARRIER));
+        s.emit_shared(Op::Unwind);
     });
     rules.add(invoke);
     rules.add(|s, id, NativeCall { target, arguments, .. }| {
-        s.input(target, Access::Use, Constraint::Fixed(RAX));
+        s.input(target, Access::Use, Constraint::Fixed(M::CARRIER));
         let convention = s.conventions.native;
         call(s, id, s.g.items(arguments), &convention, Op::NativeCall);
     });
@@ -53,7 +51,7 @@ pub(super) fn add_rules(rules: &mut Rules) {
 }
 
 /// Defines the parameters that are used. The host's signature says where each is, whether the graph has it or not.
-fn entry(s: &mut Select, start: NodeId) {
+fn entry<M: Machine>(s: &mut Selector<M>, start: NodeId) {
     let (g, convention, signature) = (s.g, s.conventions.incoming, s.g.parameter_classes());
     let places: SmallVec<[ArgumentPlace; 8]> = convention.places(signature.iter().copied()).collect();
     let mut on_stack = SmallVec::<[(NodeId, u32); 4]>::new();
@@ -64,11 +62,14 @@ fn entry(s: &mut Select, start: NodeId) {
             ArgumentPlace::Stack(offset) => on_stack.push((parameter, offset)),
         }
     }
-    s.emit(Op::Entry);
-    on_stack.into_iter().for_each(|(parameter, offset)| s.finish(parameter, Op::StackParameter(offset)));
+    s.emit_shared(Op::Entry);
+    for (parameter, offset) in on_stack {
+        s.define(parameter);
+        s.emit_shared(Op::StackParameter(offset));
+    }
 }
 
-fn invoke(s: &mut Select, id: NodeId, invoke: Invoke) {
+fn invoke<M: Machine>(s: &mut Selector<M>, id: NodeId, invoke: Invoke) {
     let on_throw = match invoke.exception {
         Some(_) => OnThrow::Catch,
         None if invoke.deoptimizes_on_throw => OnThrow::Deoptimize,
@@ -80,12 +81,18 @@ fn invoke(s: &mut Select, id: NodeId, invoke: Invoke) {
         arguments
             .split_off_last()
             .into_iter()
-            .for_each(|&pointer| s.input(pointer, Access::Use, Constraint::Fixed(RAX)));
+            .for_each(|&pointer| s.input(pointer, Access::Use, Constraint::Fixed(M::CARRIER)));
     }
     call(s, id, arguments, &convention, Op::Invoke(invoke.function, invoke.dispatch, on_throw));
 }
 
-fn call(s: &mut Select, id: NodeId, arguments: &[NodeId], convention: &CallingConvention, operation: Op) {
+fn call<M: Machine>(
+    s: &mut Selector<M>,
+    id: NodeId,
+    arguments: &[NodeId],
+    convention: &CallingConvention,
+    operation: OpOf<M>,
+) {
     let classes: SmallVec<[ValueClass; 8]> = arguments.iter().map(|&argument| s.class(argument)).collect();
     for (&argument, place) in arguments.iter().zip(convention.places(classes.into_iter())) {
         let constraint = match place {
@@ -101,30 +108,29 @@ fn call(s: &mut Select, id: NodeId, arguments: &[NodeId], convention: &CallingCo
     if let (true, ArgumentPlace::Register(register)) = (s.is_demanded(id), convention.result(s.class(id))) {
         s.input(id, Access::Def, Constraint::Fixed(register));
     }
-    (s.pending.clobbers, s.pending.is_call) = (ALLOCATABLE - s.conventions.reserved - convention.preserved, true);
-    s.emit(operation);
+    (s.pending.clobbers, s.pending.is_call) =
+        (M::REGISTERS.allocatable - s.conventions.reserved - convention.preserved, true);
+    s.emit_shared(operation);
 }
 
-fn stub_call(s: &mut Select, id: NodeId, condition: Option<NodeId>, arguments: NodeList, stub: u32) {
+fn stub_call<M: Machine>(s: &mut Selector<M>, id: NodeId, condition: Option<NodeId>, arguments: NodeList, stub: u32) {
     let (g, has_result) = (s.g, s.is_demanded(id));
     if arguments.len() > MAX_STUB_ARGUMENTS || has_result && condition.is_some() {
         return s.fail("a stub call has too many arguments, or both a condition and a result");
     }
-    let check = condition.map(|condition| check(s, condition, Access::Use));
-    let mut sources = [None; MAX_STUB_ARGUMENTS];
-    for (source, &argument) in sources.iter_mut().zip(g.items(arguments)) {
-        *source = Some(if g.is::<Address>(argument) {
-            Source::Memory(s.address(argument, Access::Use))
-        } else {
+    let check = condition.map(|condition| M::check(s, condition));
+    let add = |&argument: &NodeId| {
+        let mode = g.is::<Address>(argument).then(|| s.address(argument, Access::Use));
+        mode.or_else(|| {
             s.input(argument, Access::Use, Constraint::Any);
-            Source::Value
-        });
-    }
+            None
+        })
+    };
+    let modes = g.items(arguments).iter().map(add).collect();
     if has_result {
         s.define(id);
     }
     s.reserve_outgoing(8 * arguments.len().max(1) as u32);
-    s.details.stub_calls.push(operation::StubCall { stub, check, arguments: sources, has_result });
-    let index = s.details.stub_calls.len() as u32 - 1;
-    s.emit(Op::Stub(index));
+    s.selection.stub_calls.push(operation::StubCall { stub, check, arguments: modes, has_result });
+    s.emit_shared(Op::Stub(s.selection.stub_calls.len() as u32 - 1));
 }
