@@ -68,6 +68,10 @@ impl Runtime for Scope {
 }
 
 impl Functions for Scope {
+    fn can_inline(&self) -> bool {
+        false
+    }
+
     fn function_named(&self, name: &str) -> Option<FunctionId> {
         let callee = self.symbols.borrow().get(name).map(|symbol| self.callees.borrow_mut().insert(symbol.callee()));
         callee.or(Some(FrameState::NO_FUNCTION))

@@ -1,5 +1,6 @@
 //! The builder's state, the checks that all its operations share, and its start and finish.
 
+use crate::reads::RecentReads;
 use crate::ssa::{DEAD, ENTRY, Ssa};
 use crate::{Block, Callees, Guess, Operand, Primitive, Signature, SpeculationLog, Type, Validity, Value, Variable};
 use sargasso_ir::analysis::ControlFlow;
@@ -73,6 +74,7 @@ pub(crate) struct Core<'g, 'w> {
     pub handlers: Vec<(Block, Variable)>,
     /// The frame of the call that is being inlined, and the block that made it.
     pub outer_state: Option<(NodeId, u32)>,
+    pub recent_reads: RecentReads,
     /// Inside a cleanup, the first block that belongs to it.
     pub cleanup_start: Option<u32>,
     /// The state of all traps that make the call fail.
@@ -214,6 +216,7 @@ impl<'g, 'w> Core<'g, 'w> {
             result: signature.result,
             loops,
             handlers,
+            recent_reads: RecentReads::default(),
             outer_state: None,
             cleanup_start: None,
             empty_state: None,

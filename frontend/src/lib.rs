@@ -14,6 +14,7 @@ mod extension;
 mod memory;
 mod objects;
 mod primitive;
+mod reads;
 mod signatures;
 mod speculation;
 mod ssa;

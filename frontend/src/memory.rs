@@ -70,7 +70,7 @@ impl FunctionBuilder<'_, '_> {
     pub fn load(&self, ty: Type, place: impl Into<Place>) -> Value {
         self.run("load", |core| {
             let (address, access) = core.access(place.into(), ty, Order::Release)?;
-            let node = core.b.append(Read { address, state: None, access, stamp: access.memory_type.stamp() });
+            let node = core.recent_reads.read(&mut core.b, address, access);
             Ok(core.loaded(node, ty))
         })
     }

@@ -4,6 +4,9 @@
 //! A block is closed if all jumps to it were made before it began. Any other is open: a variable that is read there
 //! gets a phi at once, whose values are found when the function is finished. Every cycle has an open block, so a search
 //! backward ends.
+//!
+//! Every path from a closed block's dominator to it runs through blocks that were built in between. So a search leaps
+//! to the dominator, and on from there, as long as the variable was not set in that time.
 
 use crate::Variable;
 use hashbrown::HashMap;
@@ -27,6 +30,20 @@ struct BlockData {
     is_open: bool,
     /// The line that made it.
     line: u32,
+    /// How many blocks have begun before it.
+    time: u32,
+    /// The last block that every path to it passes, with only closed blocks after that. Without one, it is itself.
+    dominator: u32,
+    /// A dominator further up, and how many levels, as in [`ControlFlow`](sargasso_ir::analysis::ControlFlow).
+    leap: (u32, u32),
+}
+
+#[derive(Default)]
+struct History {
+    /// The last block that has used the variable, and its value there.
+    latest: (u32, NodeId),
+    /// The time of each block that sets it, in order, and its value at that block's end.
+    writes: SmallVec<[(u32, NodeId); 2]>,
 }
 
 /// A phi of an open block, with the line whose read needs it.
@@ -44,10 +61,10 @@ pub struct Ssa {
     pub current: u32,
     pub has_open_blocks: bool,
     blocks: Vec<BlockData>,
-    /// For each variable, the last block that has used it, and its value there.
-    latest: Vec<(u32, NodeId)>,
-    /// The value of a variable at the end of an earlier block.
-    earlier: HashMap<(u32, u32), NodeId>,
+    clock: u32,
+    variables: Vec<History>,
+    /// The value of a variable where a block begins, for the merges that searches have stopped at.
+    on_entry: HashMap<(u32, u32), NodeId>,
     unfinished: Vec<Unfinished>,
     search: Vec<u32>,
     /// The first line that may read a variable before it is set.
@@ -56,10 +73,23 @@ pub struct Ssa {
 
 impl Ssa {
     pub fn new(start: NodeId) -> Self {
-        let begun = |head| BlockData { head, is_sealed: true, has_begun: true, ..BlockData::default() };
-        let (latest, earlier, unfinished, search) = Default::default();
-        let blocks = vec![begun(start), begun(NodeId::NONE)];
-        Self { current: ENTRY, has_open_blocks: false, blocks, latest, earlier, unfinished, search, early_read: None }
+        let (blocks, variables, on_entry, unfinished, search, early_read) = Default::default();
+        let mut ssa = Self {
+            current: ENTRY,
+            has_open_blocks: false,
+            blocks,
+            clock: 0,
+            variables,
+            on_entry,
+            unfinished,
+            search,
+            early_read,
+        };
+        for (block, head) in [(ENTRY, start), (DEAD, NodeId::NONE)] {
+            ssa.blocks.push(BlockData { head, is_sealed: true, has_begun: true, ..BlockData::default() });
+            ssa.place_in_time(block);
+        }
+        ssa
     }
 
     pub fn head(&self, block: u32) -> NodeId {
@@ -112,7 +142,49 @@ impl Ssa {
             (data.is_open, self.has_open_blocks) = (true, true);
         }
         (data.head, self.current) = (b.last().unwrap_or_default(), if b.is_reachable() { block } else { DEAD });
+        self.place_in_time(block);
         Ok(())
+    }
+
+    fn place_in_time(&mut self, block: u32) {
+        let data = &self.blocks[block as usize];
+        let closed = data.predecessors.split_first().filter(|_| !data.is_open);
+        let dominator = closed.and_then(|(&first, others)| {
+            others.iter().try_fold(first, |all, &other| self.common_dominator(all, other))
+        });
+        let leap = dominator.map_or((block, 0), |dominator| {
+            let (middle, length) = self.blocks[dominator as usize].leap;
+            let (top, next_length) = self.blocks[middle as usize].leap;
+            if length == next_length { (top, 2 * length + 1) } else { (dominator, 1) }
+        });
+        let data = &mut self.blocks[block as usize];
+        (data.time, data.dominator, data.leap) = (self.clock, dominator.unwrap_or(block), leap);
+        self.clock += 1;
+    }
+
+    fn time(&self, block: u32) -> u32 {
+        self.blocks[block as usize].time
+    }
+
+    /// The highest dominator of `block` that has not begun before `time`, or else the block itself.
+    #[inline]
+    fn climb(&self, mut block: u32, time: u32) -> u32 {
+        loop {
+            let BlockData { dominator, leap: (further, _), .. } = self.blocks[block as usize];
+            if dominator == block || self.time(dominator) < time {
+                return block;
+            }
+            block = if self.time(further) >= time { further } else { dominator };
+        }
+    }
+
+    fn common_dominator(&self, mut first: u32, mut second: u32) -> Option<u32> {
+        while first != second {
+            let (later, earlier) = if self.time(first) > self.time(second) { (first, second) } else { (second, first) };
+            let below = self.climb(later, self.time(earlier) + 1);
+            (first, second) = (Some(self.blocks[below as usize].dominator).filter(|&above| above != below)?, earlier);
+        }
+        Some(first)
     }
 
     /// Begins a block on the current path, which has branched off at the end of the block `from`.
@@ -124,76 +196,90 @@ impl Ssa {
                 has_begun: true,
                 ..BlockData::default()
             });
-            self.blocks.len() as u32 - 1
+            self.place_in_time(self.block_count() - 1);
+            self.block_count() - 1
         });
     }
 
     pub fn declare(&mut self) -> u32 {
-        self.latest.push((DEAD, NodeId::NONE));
-        self.latest.len() as u32 - 1
+        self.variables.push(History { latest: (DEAD, NodeId::NONE), ..History::default() });
+        self.variables.len() as u32 - 1
     }
 
     #[inline]
     pub fn write(&mut self, variable: Variable, value: NodeId) {
-        let (block, old) = std::mem::replace(&mut self.latest[variable.index as usize], (self.current, value));
-        if block != self.current && block != DEAD {
-            self.earlier.insert((block, variable.index), old);
+        if self.current == DEAD {
+            return;
+        }
+        let (time, History { latest, writes }) =
+            (self.time(self.current), &mut self.variables[variable.index as usize]);
+        *latest = (self.current, value);
+        // Only `choose` goes back to an earlier block.
+        match writes.iter().rposition(|write| write.0 <= time) {
+            Some(index) if writes[index].0 == time => writes[index].1 = value,
+            before => writes.insert(before.map_or(0, |index| index + 1), (time, value)),
         }
     }
 
     #[inline]
     pub fn read(&mut self, b: &mut Builder<'_, '_>, variable: Variable, line: u32) -> NodeId {
-        match self.latest[variable.index as usize] {
+        match self.variables[variable.index as usize].latest {
             _ if self.current == DEAD => b.zero(&variable.ty.class().stamp()),
             (block, value) if block == self.current => value,
             _ => {
                 let value = self.find(b, variable, self.current, line);
-                self.write(variable, value);
+                let history = &mut self.variables[variable.index as usize];
+                history.latest = (self.current, value);
+                // The next search need not pass the same writes again.
+                if history.writes.last().is_some_and(|write| write.1 != value) {
+                    self.write(variable, value);
+                }
                 value
             }
         }
     }
 
-    #[inline]
-    fn known(&self, variable: Variable, block: u32) -> Option<NodeId> {
-        match self.latest[variable.index as usize] {
-            (latest, value) if latest == block => Some(value),
-            _ => self.earlier.get(&(block, variable.index)).copied(),
-        }
-    }
-
-    /// The variable's value at the end of `block`, or else the first block before it where that takes some work.
+    /// The variable's value at the end of `block`, or else the block before it whose own first value it has.
     #[inline]
     fn trace(&self, variable: Variable, mut block: u32) -> Result<NodeId, u32> {
-        for _ in 0..4 {
+        let mut writes = &self.variables[variable.index as usize].writes[..];
+        loop {
+            let time = self.time(block);
+            if writes.last().is_some_and(|write| write.0 > time) {
+                writes = &writes[..writes.partition_point(|write| write.0 <= time)];
+            }
+            let last_write = writes.last().copied();
+            block = self.climb(block, last_write.map_or(0, |write| write.0));
             let data = &self.blocks[block as usize];
-            match (self.known(variable, block), &data.predecessors[..]) {
-                (Some(value), _) => return Ok(value),
-                (None, &[only]) if !data.is_open => block = only,
-                (None, _) => return Err(block),
+            match (last_write, &data.predecessors[..]) {
+                (Some((time, value)), _) if time == data.time => return Ok(value),
+                (_, &[only]) if !data.is_open => block = only,
+                _ => return self.on_entry.get(&(block, variable.index)).copied().ok_or(block),
             }
         }
-        self.known(variable, block).ok_or(block)
     }
 
     fn find(&mut self, b: &mut Builder<'_, '_>, variable: Variable, block: u32, line: u32) -> NodeId {
-        loop {
-            match self.trace(variable, block) {
-                Ok(value) => return value,
-                Err(unknown) => self.search.push(unknown),
+        let mut value = match self.trace(variable, block) {
+            Ok(value) => return value,
+            Err(unknown) => {
+                self.search.push(unknown);
+                NodeId::NONE
             }
-            while let Some(&top) = self.search.last() {
-                let value = self.known(variable, top).or_else(|| self.on_entry(b, variable, top, line));
-                if let Some(value) = value {
-                    self.earlier.insert((top, variable.index), value);
-                    self.search.pop();
-                }
+        };
+        while let Some(&top) = self.search.last() {
+            let known = self.on_entry.get(&(top, variable.index)).copied();
+            if let Some(found) = known.or_else(|| self.merge_values(b, variable, top, line)) {
+                self.on_entry.insert((top, variable.index), found);
+                self.search.pop();
+                value = found;
             }
         }
+        value
     }
 
     /// The variable's value where `block` begins, unless blocks before it must be searched first.
-    fn on_entry(&mut self, b: &mut Builder<'_, '_>, variable: Variable, block: u32, line: u32) -> Option<NodeId> {
+    fn merge_values(&mut self, b: &mut Builder<'_, '_>, variable: Variable, block: u32, line: u32) -> Option<NodeId> {
         let (data, stamp) = (&self.blocks[block as usize], variable.ty.class().stamp());
         if data.is_open {
             let phi = b.add_open_phi(data.head, stamp);

@@ -289,6 +289,11 @@ pub trait Functions {
         0
     }
 
+    /// Whether the methods below ever bind or inline a call. Saying no spares the compiler the asking.
+    fn can_inline(&self) -> bool {
+        true
+    }
+
     /// What the call can reach.
     fn targets(&self, g: &Graph<'_>, call: &Call) -> Targets {
         match call.dispatch {

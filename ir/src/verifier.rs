@@ -190,7 +190,7 @@ fn check_states(g: &Graph<'_>, schedule: &Schedule) -> Outcome {
     let mut at_end: Vec<Option<NodeId>> = vec![None; cfg.blocks().len()];
     for block in cfg.blocks() {
         let mut state = cfg.inherited(block, &at_end);
-        for id in cfg.control_nodes(g, block) {
+        for &id in cfg.control_nodes(block) {
             let lacks_state = g.kind(id).shape().deoptimizes && g.state_of(id).is_none();
             let will_get_one = state.is_some() && g.stage() == Stage::Checkpoints;
             require(!lacks_state || will_get_one, g, id, || {

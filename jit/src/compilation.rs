@@ -113,6 +113,10 @@ impl Runtime for Compilation {
 }
 
 impl Functions for Compilation {
+    fn can_inline(&self) -> bool {
+        false
+    }
+
     fn function_name(&self, function: FunctionId) -> String {
         match self.built.borrow().callees.get(function) {
             Some(callee) => callee.name().to_owned(),

@@ -21,7 +21,7 @@ pub fn merge_assumption_checks(
     let mut needless = Vec::new();
     for block in cfg.blocks() {
         let mut checked = cfg.inherited(block, &at_end);
-        for id in cfg.control_nodes(&g, block) {
+        for &id in cfg.control_nodes(block) {
             if g.is::<CheckAssumptions>(id) {
                 needless.extend(checked.replace(()).map(|()| id));
             } else if may_synchronize(&g, id) {

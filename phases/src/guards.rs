@@ -12,20 +12,26 @@ pub fn lower_guards(
     mut cfg: Local<ControlFlow>,
     mut at_end: Local<Vec<Option<NodeId>>>,
 ) {
-    cfg.compute(&g);
-    at_end.clear();
-    at_end.resize(cfg.blocks().len(), None);
-    for block in cfg.blocks() {
-        let (mut state, mut id) = (cfg.inherited(block, &at_end), cfg[block].first);
-        while id != cfg[block].last {
-            id = g.next(id);
-            state = pass(&mut g, id, state);
-        }
-        at_end[block.index()] = state;
+    if g.nodes().any(|id| needs_state(&g, id)) {
+        assign_states(&mut g, &mut cfg, &mut at_end);
     }
     checkpoints.iter().for_each(|(&id, _)| g.remove(id));
     g.advance_to(Stage::StatesAssigned);
     g.canonicalize();
+}
+
+fn needs_state(g: &Graph, id: NodeId) -> bool {
+    g.kind(id).shape().deoptimizes && g.state_of(id).is_none()
+}
+
+fn assign_states(g: &mut Graph, cfg: &mut ControlFlow, at_end: &mut Vec<Option<NodeId>>) {
+    cfg.compute(g);
+    at_end.clear();
+    at_end.resize(cfg.blocks().len(), None);
+    for block in cfg.blocks() {
+        let inherited = cfg.inherited(block, at_end);
+        at_end[block.index()] = cfg.control_nodes(block)[1..].iter().fold(inherited, |state, &id| pass(g, id, state));
+    }
 }
 
 /// Hands `state` to the node if it needs one, and returns the state after it.
@@ -34,7 +40,7 @@ fn pass(g: &mut Graph, id: NodeId, state: Option<NodeId>) -> Option<NodeId> {
         return Some(checkpoint.state);
     }
     let shape = g.kind(id).shape();
-    if shape.deoptimizes && g.state_of(id).is_none() {
+    if needs_state(g, id) {
         match shape.state_index().zip(state) {
             Some((index, state)) => g.set_input(id, index, state),
             None => g.fail(Bailout::new(format!("a {} has no checkpoint since the last effect", shape.name))),

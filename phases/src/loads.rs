@@ -75,11 +75,7 @@ pub fn eliminate_loads(mut g: Graph, mut scratch: Local<Scratch>) {
     for block in scratch.cfg.blocks() {
         scratch.enter(block);
         let Scratch { cfg, known, saved, saved_ranges, .. } = &mut *scratch;
-        let mut next = Some(cfg[block].first);
-        while let Some(id) = next {
-            next = (id != cfg[block].last).then(|| g.next(id));
-            visit(&mut g, id, known);
-        }
+        cfg.control_nodes(block).iter().for_each(|&id| visit(&mut g, id, known));
         saved_ranges.push(saved.len()..saved.len() + known.len());
         saved.append(known);
     }
@@ -92,8 +88,12 @@ impl Scratch {
         kills.clear();
         kills.resize_with(cfg.loops().len(), SmallVec::new);
         for block in cfg.blocks().filter(|&block| cfg[block].in_loop.is_some()) {
-            for location in
-                cfg.control_nodes(g, block).map(|id| g.effects(id).kills).filter(|&kills| kills != Location::None)
+            for location in cfg
+                .control_nodes(block)
+                .iter()
+                .copied()
+                .map(|id| g.effects(id).kills)
+                .filter(|&kills| kills != Location::None)
             {
                 for around in cfg.loops_around(block) {
                     let killed = &mut kills[around.0 as usize];

@@ -2,11 +2,11 @@
 
 use bevy_ecs::system::Query;
 use sargasso_ir::nodes::{Access, Address, Anchor, FloatingRead, Guard, IsNull, Pi, Read, Reason, Write};
-use sargasso_ir::{Graph, Location, NodeId, Role};
+use sargasso_ir::{Graph, Location, NodeId, Role, Runtime};
 
 /// Merges each null check into the access that follows it, or into a read of the object's header.
 pub fn fold_null_checks(guards: Query<(&NodeId, &Guard)>, mut g: Graph) {
-    let limit = g.runtime().lowering().map_or(0, |host| host.null_fault_limit());
+    let limit = fault_limit(g.runtime());
     for (&id, guard) in &guards {
         let is_null_check = guard.negated && guard.trap.reason == Reason::NullCheck && !guard.trap.keeps_code;
         if let Some(IsNull { value: object }) = g.get(guard.condition).filter(|_| is_null_check) {
@@ -16,6 +16,11 @@ pub fn fold_null_checks(guards: Query<(&NodeId, &Guard)>, mut g: Graph) {
             }
         }
     }
+}
+
+/// The offset from null below which the host catches a fault.
+pub fn fault_limit(host: &dyn Runtime) -> i32 {
+    host.lowering().map_or(0, |lowering| lowering.null_fault_limit())
 }
 
 struct NullCheck {

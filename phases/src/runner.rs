@@ -2,25 +2,33 @@
 
 use bevy_ecs::system::{BoxedSystem, IntoSystem};
 use sargasso_ir::analysis::Schedule;
-use sargasso_ir::{Bailout, Graph, GraphSystem, GraphWorld, VerifyError, verify};
+use sargasso_ir::{Bailout, Graph, GraphSystem, GraphWorld, Runtime, VerifyError, verify};
 use std::time::{Duration, Instant};
+
+type HostTest = fn(&dyn Runtime) -> bool;
 
 /// A named system.
 pub struct Phase {
     name: &'static str,
     optional: bool,
+    concerns: HostTest,
     system: BoxedSystem,
 }
 
 impl Phase {
     /// A phase that later ones, or the back end, cannot do without.
     pub fn required<Marker>(name: &'static str, system: impl IntoSystem<(), (), Marker>) -> Self {
-        Self { name, optional: false, system: Box::new(IntoSystem::into_system(system)) }
+        Self { name, optional: false, concerns: |_| true, system: Box::new(IntoSystem::into_system(system)) }
     }
 
     /// An optimization, which can be switched off.
     pub fn optional<Marker>(name: &'static str, system: impl IntoSystem<(), (), Marker>) -> Self {
         Self { optional: true, ..Self::required(name, system) }
+    }
+
+    /// Skips the phase, and the work of its queries, for a host that `concerns` rejects.
+    pub fn only_if(self, concerns: HostTest) -> Self {
+        Self { concerns, ..self }
     }
 }
 
@@ -169,13 +177,13 @@ impl Observer for Verifying {
 }
 
 /// A suite that is ready to run, any number of times, in one world.
-pub struct Runner(Vec<(&'static str, GraphSystem)>);
+pub struct Runner(Vec<(&'static str, HostTest, GraphSystem)>);
 
 impl Runner {
     /// Prepares the suite's systems, and the resources that they share.
     pub fn new(suite: Suite, world: &mut GraphWorld) -> Self {
         world.world_mut().init_resource::<Schedule>();
-        Self(suite.0.into_iter().map(|phase| (phase.name, world.prepare_boxed(phase.system))).collect())
+        Self(suite.0.into_iter().map(|phase| (phase.name, phase.concerns, world.prepare_boxed(phase.system))).collect())
     }
 
     /// Runs the phases on the world's graph.
@@ -183,9 +191,11 @@ impl Runner {
     /// # Errors
     /// The first phase's that gives up, or that breaks the graph while the observer has it verified.
     pub fn run(&mut self, world: &mut GraphWorld, observer: &mut dyn Observer) -> Result<(), PhaseError> {
-        for (name, system) in &mut self.0 {
+        for (name, concerns, system) in &mut self.0 {
             let start = Instant::now();
-            world.run(system)?;
+            if concerns(world.runtime()) {
+                world.run(system)?;
+            }
             Self::finish(name, start, world, observer)?;
         }
         Ok(())

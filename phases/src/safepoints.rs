@@ -7,9 +7,6 @@ use sargasso_ir::{Bailout, Graph, NodeId};
 
 /// Puts a safepoint at the top of each loop that could go round without one, and where recursion could.
 pub fn insert_safepoints(loops: Query<(&NodeId, &LoopBegin)>, mut g: Graph, mut cfg: Local<ControlFlow>) {
-    if !g.runtime().polls_in_loops() {
-        return;
-    }
     let headers = loops.iter().map(|(&header, _)| header);
     if !g.runtime().interrupts_frames() {
         let entry = g.nodes().any(|id| g.is::<Invoke>(id)).then(|| g.start());
@@ -33,7 +30,7 @@ fn poll_with_state(g: &mut Graph, cfg: &ControlFlow, header: BlockId) {
     if always_calls(g, cfg, header) {
         return;
     }
-    let first = cfg.control_nodes(g, header).find(|&id| g.is::<Checkpoint>(id));
+    let first = cfg.control_nodes(header).iter().copied().find(|&id| g.is::<Checkpoint>(id));
     match first {
         Some(checkpoint) => poll_after(g, checkpoint, None),
         None => g.fail(Bailout::new("a loop does not begin with a checkpoint for its safepoint")),
@@ -44,5 +41,5 @@ fn always_calls(g: &Graph, cfg: &ControlFlow, header: BlockId) -> bool {
     let last_common = cfg.predecessors(header)[1..].iter().copied().reduce(|a, b| cfg.common_dominator(a, b));
     let mut on_every_round =
         std::iter::successors(last_common, |&block| (block != header).then(|| cfg[block].dominator));
-    on_every_round.any(|block| cfg.control_nodes(g, block).any(|id| g.is::<Invoke>(id)))
+    on_every_round.any(|block| cfg.control_nodes(block).iter().copied().any(|id| g.is::<Invoke>(id)))
 }

@@ -5,16 +5,18 @@ use crate::{
     Phase, Suite, UnknownPhase, assumptions, block_order, cleanup, conditions, guards, inlining, loads, null_checks,
     safepoints,
 };
+use sargasso_ir::Runtime;
 
 /// Optimizes objects, calls and guards as the source program has them.
 pub fn high() -> Suite {
+    let inlines = |host: &dyn Runtime| host.functions().can_inline();
     Suite::from([
         Phase::required("canonicalize", cleanup::canonicalize),
-        Phase::optional("inline", inlining::inline_calls),
+        Phase::optional("inline", inlining::inline_calls).only_if(inlines),
         Phase::optional("eliminate-loads", loads::eliminate_loads),
         // A receiver that was loaded from a field may now be a known object.
-        Phase::optional("inline", inlining::inline_calls),
-        Phase::optional("eliminate-loads", loads::eliminate_loads),
+        Phase::optional("inline", inlining::inline_calls).only_if(inlines),
+        Phase::optional("eliminate-loads", loads::eliminate_loads).only_if(inlines),
         Phase::optional("eliminate-conditions", conditions::eliminate_conditions),
         Phase::optional("merge-assumption-checks", assumptions::merge_assumption_checks),
     ])
@@ -23,10 +25,11 @@ pub fn high() -> Suite {
 /// Fixes where code deoptimizes, then turns objects into memory.
 pub fn mid() -> Suite {
     Suite::from([
-        Phase::required("insert-safepoints", safepoints::insert_safepoints),
+        Phase::required("insert-safepoints", safepoints::insert_safepoints).only_if(|host| host.polls_in_loops()),
         Phase::required("lower-guards", guards::lower_guards),
         Phase::optional("remove-dead-code", cleanup::remove_dead_code),
         Phase::required("lower-custom", custom::lower_custom),
+        Phase::required("lower-barriers", accesses::lower_barriers).only_if(|host| host.lowering().is_some()),
         // Before allocations, which tell it what needs no barrier.
         Phase::required("lower-accesses", accesses::lower_accesses),
         Phase::required("lower-type-tests", types::lower_type_tests),
@@ -41,7 +44,8 @@ pub fn mid() -> Suite {
 /// Prepares a graph of machine-level nodes for a back end, and leaves its schedule as a resource.
 pub fn low() -> Suite {
     Suite::from([
-        Phase::optional("fold-null-checks", null_checks::fold_null_checks),
+        Phase::optional("fold-null-checks", null_checks::fold_null_checks)
+            .only_if(|host| null_checks::fault_limit(host) > 0),
         Phase::required("canonicalize", cleanup::canonicalize),
         Phase::required("schedule", block_order::schedule),
         Phase::optional("order-blocks", block_order::order_blocks),

@@ -160,3 +160,26 @@ fn pointers_have_a_difference_and_a_constant_takes_the_type_of_the_other_choice(
         assert_eq!([call(40, 8), call(8, 40)], [32, 0]);
     });
 }
+
+#[test]
+fn unsigned_division_by_a_constant_needs_no_division() {
+    let jit = Jit::new().unwrap();
+    let large = (5..64).flat_map(|bit| [(1_u64 << bit) - 1, (1 << bit) + 1, (1 << bit) / 7 * 11]);
+    for (ty, divisor) in (3..40).chain(large).chain([u64::MAX]).flat_map(|it| [(Type::U32, it), (Type::U64, it)]) {
+        let all = u64::MAX >> (64 - ty.bits());
+        for mask in [all, all >> 1].into_iter().filter(|_| divisor <= all) {
+            let function = jit.compile::<fn(u64, *mut u64) -> u64>("divide", |b| {
+                let x = b.and(b.cast(b.parameter(0), ty), mask);
+                b.store(b.parameter(1), b.cast(b.rem(x, divisor), Type::U64));
+                b.ret(b.cast(b.div(x, divisor), Type::U64));
+            });
+            let (function, last_multiple) = (function.unwrap(), mask - mask % divisor);
+            assert!(!function.code().unwrap().disassemble().contains("div"));
+            for x in [0, divisor - 1, divisor, last_multiple.wrapping_sub(1), last_multiple, mask].map(|x| x & mask) {
+                let mut remainder = 0;
+                let quotient = unsafe { function.call(x, &mut remainder) }.unwrap();
+                assert_eq!((quotient, remainder), (x / divisor, x % divisor), "{x} / {divisor} as {ty}");
+            }
+        }
+    }
+}

@@ -68,6 +68,7 @@ fn main() -> Result<()> {
             cmd!(sh, "{cargo} test --target {target} --tests {packages...} {arguments...}").run()?;
         }
         Task::Soak(Passed { arguments }) => {
+            tools::provide_commands(&sh, tools::FOR_TESTS)?;
             cmd!(sh, "{cargo} test --workspace {arguments...}").env("SARGASSO_SOAK", "1").run()?
         }
         Task::Fuzz(Passed { arguments }) => {
@@ -88,7 +89,7 @@ fn main() -> Result<()> {
             .run()?;
         }
         Task::Lint => {
-            for manifest in ["Cargo.toml", "bench/Cargo.toml"] {
+            for manifest in ["Cargo.toml", "bench/Cargo.toml", "bench/wasm/Cargo.toml"] {
                 cmd!(sh, "{cargo} fmt --manifest-path {manifest} --all --check").run()?;
                 cmd!(sh, "{cargo} clippy --manifest-path {manifest} --target-dir target --workspace --all-targets -- -D warnings").run()?;
             }

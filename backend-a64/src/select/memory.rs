@@ -18,7 +18,8 @@ pub(super) fn add_rules(rules: &mut Rules) {
     rules.add(|s, id, FloatingRead { address, memory_type, .. }| load(s, id, address, memory_type, Order::Plain));
     rules.add(|s, _, Write { address, value, state, access }| {
         refuse_fault(s, state);
-        let (mode, value) = (s.address(address, Access::Use), s.register_or_zero(value));
+        let (mode, value) =
+            (s.address(address, Access::Use), s.register_or_zero(s.as_stored(value, access.memory_type)));
         s.emit(Op::Store { size: access.memory_type.size(), releases: is_ordered(access.order), mode, value });
     });
     rules.add(|s, id, Atomic { address, value, expected, operation, access }| {

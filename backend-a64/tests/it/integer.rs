@@ -26,7 +26,8 @@ fn sums() {
             for (from, signed, name) in
                 [(8, false, "uxtb"), (16, true, "sxth"), (32, false, "uxtw"), (32, true, "sxtw")]
             {
-                let name = if name == "uxtw" && width == Width::W { "lsl" } else { name };
+                // The decoder shows this extension by the narrow register alone.
+                let name = name.replace("uxtw", "lsl");
                 let text = format!("{}, {name} 3", named(Width::W, m).1);
                 check(sum, Second::Extended { register: m, from, signed, shift: 3 }, &text);
             }

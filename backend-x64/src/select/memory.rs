@@ -68,7 +68,7 @@ fn write(s: &mut Select, _: NodeId, Write { address, value, state, access }: Wri
         32 => Some(float.encoding as i32),
         _ => i32::try_from(float.encoding as i64).ok(),
     });
-    let source = float_bits.map_or_else(|| s.register_or_immediate(value), Source::Immediate);
+    let source = float_bits.map_or_else(|| s.register_or_immediate(s.as_stored(value, stored)), Source::Immediate);
     s.emit(Op::Store(stored, mode, source));
     if access.order == Order::Volatile {
         s.emit(Op::Fence);

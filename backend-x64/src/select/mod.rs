@@ -50,9 +50,11 @@ impl Select<'_, '_> {
             return Source::Memory(self.address(address, access));
         }
         // Float constants lie after the code; no instruction can read another sort where it is.
-        let value = self.value(id);
-        let can_stay = self.lir.is_computed(value) || self.class(id).is_float();
-        self.operand(value, access, if can_stay { Constraint::Any } else { Constraint::Register });
+        let can_stay = self.zero_extended(id).is_none() && {
+            let value = self.value(id);
+            self.lir.is_computed(value) || self.class(id).is_float()
+        };
+        self.input(id, access, if can_stay { Constraint::Any } else { Constraint::Register });
         Source::Value
     }
 

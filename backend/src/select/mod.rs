@@ -262,6 +262,10 @@ impl<'a, 'w, M: Machine> Selector<'a, 'w, M> {
     /// The address and type of a load that can move into the instruction of the node being selected, its only user.
     #[inline]
     pub fn fusable_load(&self, id: NodeId) -> Option<(NodeId, MemoryType)> {
+        // A user of its extension may have asked for it, and two loads could disagree.
+        if self.is_demanded(id) {
+            return None;
+        }
         if let Some(read) = self.g.get::<FloatingRead>(id) {
             return self.is_used_here_only(id).then_some((read.address, read.memory_type));
         }
@@ -287,8 +291,23 @@ impl<'a, 'w, M: Machine> Selector<'a, 'w, M> {
     /// Adds an operand that reads a node.
     #[inline]
     pub fn input(&mut self, id: NodeId, access: Access, constraint: Constraint) {
-        let value = self.value(id);
+        let narrow = self.zero_extended(id).filter(|_| constraint == Constraint::Register && access != Access::Def);
+        let value = self.value(narrow.unwrap_or(id));
         self.operand(value, access, constraint);
+    }
+
+    /// The 32-bit integer that the node extends with zeros. A register with that holds the node's value too.
+    #[inline]
+    pub fn zero_extended(&self, id: NodeId) -> Option<NodeId> {
+        let Extend { value, from: 32, signed: false, .. } = self.g.get(id)? else { return None };
+        (self.class(value) == ValueClass::I32).then_some(value)
+    }
+
+    /// A node with the same bits as `id` in a cell of this type, without an extension that the cell has no room for.
+    #[inline]
+    pub fn as_stored(&self, id: NodeId, stored: MemoryType) -> NodeId {
+        let is_needless = |extension: &Extend| u32::from(extension.from) >= 8 * stored.size();
+        self.g.get::<Extend>(id).filter(is_needless).map_or(id, |extension| extension.value)
     }
 
     /// Adds an operand that reads a node from a register, before any result is written.

@@ -36,6 +36,7 @@ pub struct Block {
     pub in_loop: Option<LoopId>,
     /// How often it runs for each entry into the function.
     pub frequency: f64,
+    nodes: Range<u32>,
     predecessors: Range<u32>,
     successors: Range<u32>,
     /// The places, in a preorder walk of the dominator tree, of this block and all that it dominates.
@@ -69,9 +70,11 @@ pub struct ControlFlow {
     /// Beside each successor edge, how often it is taken.
     shares: Vec<f32>,
     block_of: NodeMap<BlockId>,
+    /// The control nodes of all blocks, in the order of the search.
+    nodes: Vec<NodeId>,
     dominator_order: Vec<BlockId>,
-    /// The first and last node of each block that the search is in, and how many successors it has tried.
-    search: Vec<(NodeId, NodeId, usize)>,
+    /// The nodes of each block that the search is in, and how many successors it has tried.
+    search: Vec<(Range<u32>, usize)>,
     pending: Vec<BlockId>,
 }
 
@@ -94,14 +97,13 @@ impl Index<LoopId> for ControlFlow {
 }
 
 impl ControlFlow {
-    /// Analyzes `g`, whose control flow must be whole.
+    /// Analyzes `g`, whose control flow must be whole. Frequencies are left at zero.
     pub fn compute(&mut self, g: &Graph<'_>) {
         self.find_blocks(g);
         self.connect(g);
         self.find_dominators();
         self.number_dominator_tree();
         self.find_loops(g);
-        self.estimate_frequencies();
     }
 
     /// All blocks in reverse postorder.
@@ -139,11 +141,11 @@ impl ControlFlow {
         self.block_of[id]
     }
 
-    /// The block's control nodes, in order.
-    pub fn control_nodes<'a>(&self, g: &'a Graph<'_>, block: BlockId) -> impl Iterator<Item = NodeId> + use<'a> {
-        let Block { first, last, .. } = self[block];
-        let g: &'a Graph<'a> = g;
-        std::iter::successors(Some(first), move |&id| (id != last).then(|| g.next(id)))
+    /// The control nodes that the block had when it was found, in order.
+    #[inline]
+    pub fn control_nodes(&self, block: BlockId) -> &[NodeId] {
+        let Range { start, end } = self[block].nodes;
+        &self.nodes[start as usize..end as usize]
     }
 
     /// Whether every path to `block` passes through `dominator`. A block dominates itself.
@@ -182,20 +184,22 @@ impl ControlFlow {
     /// Numbers the blocks by a depth-first search that never follows a back edge.
     fn find_blocks(&mut self, g: &Graph<'_>) {
         self.blocks.clear();
+        self.nodes.clear();
         self.block_of.reset(g, BlockId::NONE);
         self.visit(g, g.start());
-        while let Some((first, last, tried)) = self.search.last_mut() {
+        while let Some((nodes, tried)) = self.search.last_mut() {
             *tried += 1;
-            match search_target(g, *last, *tried - 1) {
+            let last = self.nodes[nodes.end as usize - 1];
+            match search_target(g, last, *tried - 1) {
                 Some(target) if target != NodeId::NONE && self.block_of[target] == BlockId::NONE => {
                     self.visit(g, target)
                 }
                 Some(_) => {}
                 None => {
                     let (dominator, [predecessors, successors, dominated]) = (BlockId(0), [0..0, 0..0, 0..1]);
-                    let (first, last) = (*first, *last);
                     self.blocks.push(Block {
-                        first,
+                        first: self.nodes[nodes.start as usize],
+                        nodes: nodes.clone(),
                         last,
                         dominator,
                         in_loop: None,
@@ -210,23 +214,26 @@ impl ControlFlow {
             }
         }
         self.blocks.reverse();
-        for block in self.blocks() {
-            self.control_nodes(g, block).for_each(|id| self.block_of[id] = block);
+        for (Block { nodes, .. }, index) in self.blocks.iter().zip(0..) {
+            self.nodes[nodes.start as usize..nodes.end as usize]
+                .iter()
+                .for_each(|&id| self.block_of[id] = BlockId(index));
         }
     }
 
     fn visit(&mut self, g: &Graph<'_>, first: NodeId) {
         self.block_of[first] = BlockId(0);
-        let mut last = first;
-        while !g.ends_block(last) {
-            last = g.next(last);
+        let (start, mut last) = (self.nodes.len() as u32, first);
+        self.nodes.push(first);
+        while let Some(next) = g.next_in_block(last) {
+            self.nodes.push(next);
+            last = next;
         }
-        self.search.push((first, last, 0));
+        self.search.push((start..self.nodes.len() as u32, 0));
     }
 
     fn connect(&mut self, g: &Graph<'_>) {
         self.edges.clear();
-        self.shares.clear();
         for Block { first, last, predecessors, successors, .. } in &mut self.blocks {
             let start = self.edges.len() as u32;
             match g.role(*first) {
@@ -234,14 +241,12 @@ impl ControlFlow {
                 _ => self.edges.extend(g.predecessor(*first).present().map(|split| self.block_of[split])),
             }
             let middle = self.edges.len() as u32;
-            self.shares.resize(self.edges.len(), 0.0);
             match g.role(*last) {
                 Role::End => self.edges.push(self.block_of[g.merge_of(*last).0]),
                 _ => self
                     .edges
                     .extend(g.successors(*last).iter().filter_map(|id| id.present()).map(|begin| self.block_of[begin])),
             }
-            push_shares(g, *last, self.edges.len() - middle as usize, &mut self.shares);
             (*predecessors, *successors) = (start..middle, middle..self.edges.len() as u32);
         }
     }
@@ -315,8 +320,14 @@ impl ControlFlow {
         self.pending = pending;
     }
 
-    /// A loop iterates `1 / (1 - p)` times if one pass from its header comes back with probability `p`.
-    fn estimate_frequencies(&mut self) {
+    /// Fills in the frequencies. A loop iterates `1 / (1 - p)` times if one pass from its header comes back with
+    /// probability `p`.
+    pub fn estimate_frequencies(&mut self, g: &Graph<'_>) {
+        self.shares.clear();
+        for Block { last, successors, .. } in &self.blocks {
+            self.shares.resize(successors.start as usize, 0.0);
+            push_shares(g, *last, successors.len(), &mut self.shares);
+        }
         for id in self.loops().rev() {
             let header = self[id].header;
             let last = self.predecessors(header).iter().copied().max().unwrap_or(header);

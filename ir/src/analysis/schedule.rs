@@ -53,6 +53,7 @@ impl Schedule {
     /// Schedules `g`, whose control flow must be whole.
     pub fn compute(&mut self, g: &Graph<'_>) {
         self.cfg.compute(g);
+        self.cfg.estimate_frequencies(g);
         self.layout.clear();
         self.layout.extend(self.cfg.blocks());
         self.cold_blocks = 0;
@@ -90,7 +91,7 @@ impl Schedule {
 
     fn place_early(&mut self, g: &Graph<'_>) {
         for block in self.cfg.blocks() {
-            for id in self.cfg.control_nodes(g, block) {
+            for &id in self.cfg.control_nodes(block) {
                 // The value of a node that ends its block exists only where the node went on normally.
                 let goes_on = id == self.cfg[block].last && g.role(id) == Role::Fixed;
                 let earliest = if goes_on { self.cfg.successors(block)[0] } else { block };
@@ -98,8 +99,8 @@ impl Schedule {
             }
         }
         for block in self.cfg.blocks() {
-            for id in self.cfg.control_nodes(g, block) {
-                g.inputs(id).iter().for_each(|&input| self.use_in(g, input, block));
+            for index in 0..self.cfg.control_nodes(block).len() {
+                g.inputs(self.cfg.control_nodes(block)[index]).iter().for_each(|&input| self.use_in(g, input, block));
             }
         }
         while let Some(phi) = self.phis.pop() {
@@ -229,7 +230,8 @@ impl Schedule {
             }
         }
         self.order[pinned..].sort_unstable_by_key(|&id| (!g.is::<Phi>(id), id));
-        for id in self.cfg.control_nodes(g, block).skip(1) {
+        for index in 1..self.cfg.control_nodes(block).len() {
+            let id = self.cfg.control_nodes(block)[index];
             if id == last {
                 self.list_leftovers(g, group.clone(), block);
             }

@@ -22,7 +22,14 @@ impl Graph<'_> {
     /// Whether the node is the last of its block.
     #[inline]
     pub fn ends_block(&self, id: NodeId) -> bool {
-        !self.role(id).has_next() || self.successors(id)[1..].iter().any(|&other| other != NodeId::NONE)
+        self.next_in_block(id).is_none()
+    }
+
+    /// The control node after this one, unless its block ends here.
+    #[inline(always)]
+    pub fn next_in_block(&self, id: NodeId) -> Option<NodeId> {
+        let (&next, others) = self.successors(id).split_first()?;
+        (self.role(id).has_next() && others.iter().all(|&other| other == NodeId::NONE)).then_some(next)
     }
 
     /// Links a new fixed node into the control list just before `id`.

@@ -152,6 +152,7 @@ impl Graph<'_> {
         let (row, position) = (self.tables.rows as usize, self.tables.position);
         self.tables.rows += 1;
         self.tables.alive += 1;
+        self.tables.kinds_seen.insert(kind);
         if row < self.kinds.len() {
             (self.kinds[row], self.payloads[row], self.edges[row]) = (kind, payload, edges);
             (self.usages[row], self.stamps[row], self.positions[row]) = (Usages::default(), stamp, position);

@@ -162,6 +162,7 @@ impl Graph<'_> {
             self.phis(header).into_iter().for_each(|phi| self.swap_inputs(phi, 1, 1 + index));
         }
         // These kinds have the same edges as those that they replace.
+        [LoopBegin::kind(), LoopEnd::kind()].into_iter().for_each(|kind| self.tables.kinds_seen.insert(kind));
         *cell!(self.kinds[header], 0, mut) = LoopBegin::kind();
         backward.iter().for_each(|&end| *cell!(self.kinds[end], 0, mut) = LoopEnd::kind());
     }

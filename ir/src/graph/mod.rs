@@ -99,12 +99,36 @@ pub enum Stage {
 
 type Row = (Kind, Payload, Edges, Usages, Stamp, Position);
 
+/// A set of kinds that may claim a few too many. It spares the search for kinds that a graph has never had.
+#[derive(Clone, Copy, Default)]
+struct KindFilter([u64; 8]);
+
+impl KindFilter {
+    #[inline(always)]
+    fn place_of(kind: Kind) -> (usize, u64) {
+        let hash = (std::ptr::from_ref(kind.0).addr() as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        ((hash >> 61) as usize, 1 << (hash >> 55 & 63))
+    }
+
+    #[inline(always)]
+    fn insert(&mut self, kind: Kind) {
+        let (word, bit) = Self::place_of(kind);
+        self.0[word] |= bit;
+    }
+
+    fn may_contain(&self, kind: Kind) -> bool {
+        let (word, bit) = Self::place_of(kind);
+        self.0[word] & bit != 0
+    }
+}
+
 /// What a graph keeps beside its columns.
 #[derive(Default)]
 struct Tables {
     /// The number of rows in use.
     rows: u32,
     alive: u32,
+    kinds_seen: KindFilter,
     /// The entity of each row of the table.
     entities: Vec<bevy_ecs::entity::Entity>,
     /// Rows past the end of the table. They become entities when the system ends.

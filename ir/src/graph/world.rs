@@ -176,6 +176,11 @@ impl GraphWorld {
         with_graph(&mut self.world, body)
     }
 
+    /// The graph's host.
+    pub fn runtime(&self) -> &dyn Runtime {
+        &*self.world.non_send::<Book>().runtime
+    }
+
     /// The world, for the resources that systems share.
     pub fn world_mut(&mut self) -> &mut World {
         &mut self.world
@@ -206,7 +211,8 @@ impl GraphWorld {
     /// # Errors
     /// What the system passed to [`Graph::fail`], or why its parameters are missing.
     pub fn run(&mut self, prepared: &mut GraphSystem) -> Result<(), Bailout> {
-        for (kind, attached) in &mut prepared.kinds {
+        let seen = self.world.non_send::<Book>().tables.kinds_seen;
+        for (kind, attached) in prepared.kinds.iter_mut().filter(|(kind, _)| seen.may_contain(*kind)) {
             (kind.0.attach)(&mut self.world, attached);
         }
         let result = prepared.system.run((), &mut self.world);
@@ -241,7 +247,7 @@ impl Tables {
         self.loose.clear();
         self.heap.clear();
         self.worklist.clear();
-        self.fold_depth = 0;
+        (self.kinds_seen, self.fold_depth) = Default::default();
         self.scopes.clear();
         self.parameter_classes.clear();
         (self.rows, self.position, self.stage, self.failure) = (0, Position::default(), Stage::default(), None);

@@ -48,18 +48,19 @@ impl Fold for Divide {
             let (mask, distance) = ((pattern - 1) as i64, pattern.trailing_zeros());
             return Some(if remainder { g.and_constant(x, mask) } else { g.shift_right(x, distance, false) });
         }
-        if !signed {
-            return None;
-        }
-        let positive = signed_quotient(g, x, divisor.unsigned_abs());
-        let quotient = if divisor < 0 { g.negate(positive) } else { positive };
+        let quotient =
+            if signed { signed_quotient(g, x, divisor.unsigned_abs()) } else { unsigned_quotient(g, x, pattern) };
+        let quotient = if signed && divisor < 0 { g.negate(quotient) } else { quotient };
         if !remainder {
             return Some(quotient);
         }
         let product = g.add(Mul { x: quotient, y });
         let result = g.add(Sub { x, y: product });
         let (stamp, limit) = (*g.int_stamp(x), (divisor.unsigned_abs() - 1) as i64);
-        g.narrow_stamp(result, IntStamp::range(stamp.bits(), if stamp.min() < 0 { -limit } else { 0 }, limit).into());
+        if signed || divisor > 0 {
+            let least = if signed && stamp.min() < 0 { -limit } else { 0 };
+            g.narrow_stamp(result, IntStamp::range(stamp.bits(), least, limit).into());
+        }
         Some(result)
     }
 }
@@ -92,4 +93,38 @@ fn signed_quotient(g: &mut Graph<'_>, x: NodeId, divisor: u64) -> NodeId {
         g.shift_right(corrected, log - 1, true)
     };
     g.add(Sub { x: floor, y: sign })
+}
+
+/// The same without signs, for a divisor that is no power of two.
+fn unsigned_quotient(g: &mut Graph<'_>, x: NodeId, divisor: u64) -> NodeId {
+    let (stamp, log, divisor) = (*g.int_stamp(x), divisor.ilog2(), u128::from(divisor));
+    let largest = if stamp.min() < 0 { u64::MAX >> (64 - stamp.bits()) } else { stamp.max() as u64 };
+    let distance = u32::from(stamp.bits()) + log;
+    let multiplier = (1_u128 << distance).div_ceil(divisor);
+    // Rounding the multiplier up must never carry into the quotient. If it could, the multiplier needs more bits.
+    let is_exact = (multiplier * divisor - (1 << distance)) * u128::from(largest) < 1 << distance;
+    let high = |g: &mut Graph<'_>, x, multiplier: u128| {
+        let y = g.i64(multiplier as i64);
+        g.add(MulHigh { x, y, signed: false })
+    };
+    if stamp.bits() == 32 {
+        let (x, y) = (g.widen(x, false), g.i64(multiplier as i64));
+        let value = if is_exact {
+            let product = g.add(Mul { x, y });
+            g.shift_right(product, distance, false)
+        } else {
+            high(g, x, (1_u128 << 64).div_ceil(divisor))
+        };
+        return g.add(Truncate { value });
+    }
+    let scaled = if is_exact {
+        high(g, x, multiplier)
+    } else {
+        // The multiplier's 65th bit adds `x`. Taking the mean keeps that sum within 64 bits.
+        let low = high(g, x, (((2 << log) - divisor) << 64) / divisor + 1);
+        let difference = g.add(Sub { x, y: low });
+        let half = g.shift_right(difference, 1, false);
+        g.add(Add { x: low, y: half })
+    };
+    g.shift_right(scaled, log, false)
 }

@@ -16,6 +16,7 @@ fn for_programs(check: impl Fn(&Graph<'_>, &ControlFlow)) {
             Program::random(rng).build(b);
             b.canonicalize();
             cfg.compute(b);
+            cfg.estimate_frequencies(b);
             check(b, &cfg);
         });
     });
@@ -35,11 +36,11 @@ fn reach<'a>(roots: &[BlockId], barrier: BlockId, edges: impl Fn(BlockId) -> &'a
 #[test]
 fn blocks_cover_the_control_nodes_and_only_loops_lead_back() {
     for_programs(|g, cfg| {
-        let mut listed: Vec<_> = cfg.blocks().flat_map(|block| cfg.control_nodes(g, block)).collect();
+        let mut listed: Vec<_> = cfg.blocks().flat_map(|block| cfg.control_nodes(block).iter().copied()).collect();
         listed.sort();
         assert_eq!(listed, g.nodes().filter(|&id| g.role(id).is_control()).collect::<Vec<_>>());
         for block in cfg.blocks() {
-            assert!(cfg.control_nodes(g, block).all(|id| cfg.block_of(id) == block));
+            assert!(cfg.control_nodes(block).iter().copied().all(|id| cfg.block_of(id) == block));
             assert!(cfg.predecessors(block).iter().all(|&from| cfg.successors(from).contains(&block)));
             for &next in cfg.successors(block) {
                 assert!(cfg.predecessors(next).contains(&block));
@@ -114,6 +115,7 @@ fn assert_frequencies(expected: &[f64], make: impl FnOnce(&mut Builder<'_, '_>, 
         make(b, x);
         b.append(Unreachable);
         cfg.compute(b);
+        cfg.estimate_frequencies(b);
         all::<Blackhole>(b).into_iter().map(|id| cfg[cfg.block_of(id)].frequency).collect()
     });
     let close = found.iter().zip(expected).all(|(found, expected)| (found / expected - 1.0).abs() < 1e-4);

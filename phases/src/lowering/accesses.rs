@@ -10,14 +10,10 @@ const MAX_FRESH_DISTANCE: usize = 48;
 
 /// Lowers all accesses to objects, and has the host add compression and barriers to those of references.
 pub fn lower_accesses(
-    raw: (Nodes<Read>, Nodes<Write>, Nodes<Atomic>),
     fields: (Nodes<LoadField>, Nodes<StoreField>),
     elements: (Nodes<LoadElement>, Nodes<StoreElement>),
     mut g: Graph,
 ) {
-    if g.runtime().lowering().is_some() {
-        expand_barriers(&mut g, &raw.0, &raw.1, &raw.2);
-    }
     each(&mut g, &fields.0, |g, host, id, LoadField { object, field, order }| {
         let (place, stamp) = (Place::field(g, object, field, order), *g.stamp(id));
         g.expand(id, |b| Some(place.read(b, host, stamp)));
@@ -37,18 +33,18 @@ pub fn lower_accesses(
 }
 
 /// Expands the accesses by address that a front end made to references.
-fn expand_barriers(g: &mut Graph, reads: &Nodes<Read>, writes: &Nodes<Write>, atomics: &Nodes<Atomic>) {
-    each(g, reads, |g, host, id, Read { address, access, stamp, .. }| {
+pub fn lower_barriers(reads: Nodes<Read>, writes: Nodes<Write>, atomics: Nodes<Atomic>, mut g: Graph) {
+    each(&mut g, &reads, |g, host, id, Read { address, access, stamp, .. }| {
         if access.barrier != Barrier::None {
             g.expand(id, |b| Some(Place { address, access }.read(b, host, stamp)));
         }
     });
-    each(g, writes, |g, host, id, Write { address, value, access, .. }| {
+    each(&mut g, &writes, |g, host, id, Write { address, value, access, .. }| {
         if access.barrier != Barrier::None {
             g.expand(id, |b| Place { address, access }.write(b, host, value));
         }
     });
-    expand_each(g, atomics, |b, host, atomic| {
+    expand_each(&mut g, &atomics, |b, host, atomic| {
         Some(if atomic.access.barrier == Barrier::None { b.append(atomic) } else { host.exchange_reference(b, atomic) })
     });
 }
