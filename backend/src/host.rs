@@ -67,7 +67,9 @@ pub trait Host<M: Machine> {
     /// Emits the entry. It ends with the frame made and the arguments in their places. By default a large frame touches
     /// each of its pages first, so that it cannot step over the guard page.
     fn enter(&mut self, a: &mut M::Assembler, frame: &FrameLayout) -> Result<(), Bailout> {
-        (0..=frame.size).step_by(PAGE).skip(1).for_each(|depth| a.touch_stack(depth));
+        // A call that pushes nothing may have left the end of its own frame untouched.
+        let top = (!M::CALL_PUSHES && frame.size as usize >= PAGE).then_some(8);
+        top.into_iter().chain((0..=frame.size).step_by(PAGE).skip(1)).for_each(|depth| a.touch_stack(depth));
         a.push_frame(frame);
         Ok(())
     }

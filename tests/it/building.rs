@@ -166,7 +166,7 @@ fn unsigned_division_by_a_constant_needs_no_division() {
     let jit = Jit::new().unwrap();
     let large = (5..64).flat_map(|bit| [(1_u64 << bit) - 1, (1 << bit) + 1, (1 << bit) / 7 * 11]);
     for (ty, divisor) in (3..40).chain(large).chain([u64::MAX]).flat_map(|it| [(Type::U32, it), (Type::U64, it)]) {
-        let all = u64::MAX >> (64 - ty.bits());
+        let all = u64::MAX >> (64 - 8 * ty.size());
         for mask in [all, all >> 1].into_iter().filter(|_| divisor <= all) {
             let function = jit.compile::<fn(u64, *mut u64) -> u64>("divide", |b| {
                 let x = b.and(b.cast(b.parameter(0), ty), mask);

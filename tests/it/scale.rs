@@ -49,3 +49,38 @@ fn one_switch() {
     });
     assert_eq!([3000, 3001].map(|x| unsafe { function.as_ref().unwrap().call(x) }.unwrap()), [3_001_000, -3000]);
 }
+
+/// Builds `steps` steps that each change one of 200 variables, and returns the bytes of code for each step.
+fn bytes_for_each_step(build: impl Fn(&FunctionBuilder, usize, &mut dyn FnMut() -> Variable)) -> usize {
+    const STEPS: usize = 1000;
+    let function =
+        Jit::with_options(sargasso::Options::default().verify(true)).unwrap().compile::<fn(i64) -> i64>("wide", |b| {
+            let variables = Vec::from_iter((0..200).map(|index| b.variable(b.mul(b.parameter(0), index + 2))));
+            let mut picks = (0..).map(|count| variables[count * 77 % 200]);
+            build(b, STEPS, &mut || picks.next().unwrap());
+            b.ret(variables.iter().fold(b.parameter(0), |all, &variable| b.xor(all, variable)));
+        });
+    function.unwrap().code().unwrap().instructions().len() / STEPS
+}
+
+#[test]
+fn spilled_variables_stay_in_their_slots_through_merges() {
+    let skipping = bytes_for_each_step(|b, steps, pick| {
+        let blocks = Vec::from_iter((0..steps + 2).map(|_| b.block()));
+        for &[next, after] in blocks.array_windows() {
+            let (x, y) = (pick(), pick());
+            b.set(x, b.add(x, y));
+            b.branch(b.lt(x, 0), after, next);
+            b.seal(next);
+            b.switch_to(next);
+        }
+        b.jump(blocks[steps + 1]);
+        b.switch_to(blocks[steps + 1]);
+    });
+    let calling = bytes_for_each_step(|b, steps, pick| {
+        let signature = sargasso::Signature::of::<fn(i64) -> i64>();
+        let call = |_| b.set(pick(), b.call_indirect(std::ptr::null::<u8>(), &signature, [pick()]));
+        b.try_catch(|| (0..steps).for_each(call), |_| {});
+    });
+    assert!(skipping < 400 && calling < 400, "{skipping} and {calling} bytes");
+}

@@ -13,6 +13,7 @@ mod blocks;
 mod liveness;
 mod moves;
 mod registers;
+mod slots;
 mod spills;
 mod walk;
 
@@ -133,6 +134,10 @@ struct ValueState {
 }
 
 impl ValueState {
+    fn lacks_slot(&self) -> bool {
+        self.needs_slot && self.slot.is_none()
+    }
+
     /// Whether the slot holds the value for all of its life.
     #[inline]
     fn is_stored_at_birth(&self) -> bool {

@@ -1,23 +1,21 @@
-//! After the walk: gives spilled values their slots, places their stores, and writes the final locations.
+//! After the walk: places the stores of spilled values, and writes the final locations.
 
 use super::moves::Sequencer;
-use super::{Allocation, Allocator, Event, Move, Place, Transfer, ValueState};
+use super::slots::Slots;
+use super::{Allocation, Allocator, Move, Place, Transfer, ValueState};
 use crate::groups::Groups;
 use crate::{Lir, Location, Register, Value};
 
 #[derive(Default)]
 pub(super) struct Scratch {
-    /// Each slot's offset and size, and one more than the index of the block in which it is taken at the moment.
-    slots: Vec<(u32, u32, u32)>,
-    /// For each value with a slot, that slot's index; for others, the one that would suit.
-    slot_of: Vec<Option<u32>>,
+    slots: Slots,
     birth_stores: Groups<Value>,
     sequencer: Sequencer,
 }
 
 pub(super) fn finish(allocator: &mut Allocator, lir: &Lir, parking: Register) {
-    assign_slots(allocator, lir);
-    let Allocator { values, record, spills, allocation, .. } = allocator;
+    let Allocator { liveness, values, record, spills, allocation, .. } = allocator;
+    allocation.stack_size = spills.slots.assign(lir, liveness, &record.events, values);
     allocation.locations.clear();
     allocation.locations.extend(record.operands.iter().map(|&place| locate(values, place)));
     allocation.states.clear();
@@ -81,54 +79,5 @@ fn write_reference_maps(
             }
         }
         visible.references = start..maps.len() as u32;
-    }
-}
-
-/// Replays the walk. Definitions dominate uses, so taking any free slot at each birth needs no more slots than there
-/// are spilled values live at once.
-fn assign_slots(allocator: &mut Allocator, lir: &Lir) {
-    let Allocator { liveness, values, record, spills: Scratch { slots, slot_of, .. }, allocation, .. } = allocator;
-    slots.clear();
-    slot_of.clear();
-    slot_of.resize(values.len(), None);
-    allocation.stack_size = lir.outgoing_size + lir.slots_size;
-    // No slot before `search_from` is free, unless it has another size.
-    let (mut mark, mut search_from) = (0, 0);
-    for &event in &record.events {
-        match event {
-            Event::Block(block) => {
-                (mark, search_from) = (block + 1, 0);
-                let spilled = liveness.live_in(block).iter().filter(|value| values[value.index()].needs_slot);
-                spilled.filter_map(|value| slot_of[value.index()]).for_each(|slot| slots[slot as usize].2 = mark);
-            }
-            Event::Birth(value) if values[value.index()].needs_slot => {
-                let (size, phi) = (lir.class(value).size().max(8), values[value.index()].phi);
-                let is_free = |&slot: &usize| slots[slot].1 == size && slots[slot].2 != mark;
-                // Sharing a slot with a block parameter saves a move from stack to stack.
-                let shared = [slot_of[value.index()], slot_of[phi.index()]]
-                    .into_iter()
-                    .flatten()
-                    .map(|slot| slot as usize)
-                    .find(is_free);
-                let slot = shared.unwrap_or_else(|| {
-                    search_from = (search_from..slots.len()).find(is_free).unwrap_or(slots.len());
-                    search_from
-                });
-                if slot == slots.len() {
-                    slots.push((allocation.stack_size, size, 0));
-                    allocation.stack_size += size;
-                }
-                slots[slot].2 = mark;
-                (slot_of[value.index()], values[value.index()].slot) = (Some(slot as u32), Some(slots[slot].0));
-                if phi != Value::NONE {
-                    slot_of[phi.index()].get_or_insert(slot as u32);
-                }
-            }
-            Event::Death(value) if values[value.index()].needs_slot => {
-                let slot = slot_of[value.index()].expect("it was born") as usize;
-                (slots[slot].2, search_from) = (0, search_from.min(slot));
-            }
-            Event::Birth(_) | Event::Death(_) => {}
-        }
     }
 }

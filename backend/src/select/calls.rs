@@ -15,7 +15,9 @@ pub(super) fn add_rules<M: Machine>(rules: &mut Rules<M>) {
                 ArgumentPlace::Register(register) => Constraint::Fixed(register),
                 ArgumentPlace::Stack(_) => Constraint::Register,
             };
-            s.input(value, Access::Use, constraint);
+            // The operand's own class decides how much is stored, so no narrower value can stand in for it.
+            let whole = s.value(value);
+            s.operand(whole, Access::Use, constraint);
         }
         s.emit_shared(Op::Return);
     });

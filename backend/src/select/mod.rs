@@ -288,7 +288,7 @@ impl<'a, 'w, M: Machine> Selector<'a, 'w, M> {
         self.lir.operands.push(Operand { value, access, constraint });
     }
 
-    /// Adds an operand that reads a node.
+    /// Adds an operand for a node. A register that is read may hold the narrower value that the node extends.
     #[inline]
     pub fn input(&mut self, id: NodeId, access: Access, constraint: Constraint) {
         let narrow = self.zero_extended(id).filter(|_| constraint == Constraint::Register && access != Access::Def);

@@ -3,7 +3,8 @@
 use crate::harness::{Harness, disassemble, raw};
 
 use iced_x86::{Instruction, Mnemonic as M, OpKind, Register};
-use sargasso_backend_x64::Features;
+use sargasso_backend::{CallingConvention, Conventions, Host};
+use sargasso_backend_x64::{Features, X64};
 use sargasso_ir::nodes::*;
 use sargasso_ir::{Builder, NodeId, Probability, Stamp};
 
@@ -200,4 +201,31 @@ fn only_a_dense_switch_has_a_table() {
         });
         assert_eq!(code.iter().any(Instruction::is_jmp_near_indirect), has_table);
     }
+}
+
+#[test]
+fn a_zero_extension_is_free_in_a_register_but_whole_on_the_stack() {
+    struct Stub;
+    impl Host<X64> for Stub {
+        fn conventions(&self) -> Conventions {
+            Conventions { incoming: CallingConvention::STUB, ..Conventions::of_c::<X64>() }
+        }
+    }
+    let widened = |b: &mut Builder<'_, '_>, base| {
+        let value = read(b, base, MemoryType::I32);
+        let sum = b.add_constant(value, 1);
+        b.widen(sum, false)
+    };
+    let comparison = body_of(|b, [base, x, _]| {
+        let y = widened(b, base);
+        let condition = b.add(Below { x, y });
+        branch_on(b, condition, base)
+    });
+    assert_eq!(names(&comparison)[..3], [M::Mov, M::Add, M::Cmp]);
+    let stub = Harness::default().try_compile(&mut Stub, |b| {
+        let base = b.add_parameter(Stamp::I64);
+        widened(b, base)
+    });
+    let store = disassemble(&stub.unwrap()).into_iter().rfind(|instruction| instruction.op0_kind() == OpKind::Memory);
+    assert_eq!(store.unwrap().memory_size().size(), 8);
 }
