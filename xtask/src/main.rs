@@ -76,17 +76,23 @@ fn main() -> Result<()> {
         }
         Task::Bench(Passed { arguments }) => {
             let is_wasm = arguments.first().is_some_and(|name| name == "wasm");
-            if is_wasm && !arguments.iter().any(|argument| Path::new(argument).is_file() || argument == "--help") {
+            let names_module = |word: &String| word.ends_with(".wasm") || Path::new(word).is_file();
+            if is_wasm && !arguments.iter().any(|word| names_module(word) || word == "--help") {
                 sh.set_var("SARGASSO_WASM_RUSTC", tools::provide_rustc(&sh, tools::WASM)?);
             }
             if needs_jdk {
                 sh.set_var("SARGASSO_FLAGS", cmd!(sh, "{cargo} run --release --package sargasso-cli -- flags").read()?);
             }
-            cmd!(
-                sh,
-                "{cargo} run --release --manifest-path bench/Cargo.toml --target-dir target/bench -- {arguments...}"
-            )
-            .run()?;
+            // The user's paths start from the user's folder.
+            let root = sh.current_dir();
+            sh.change_dir(std::env::current_dir()?);
+            let places = [
+                "--manifest-path".into(),
+                root.join("bench/Cargo.toml"),
+                "--target-dir".into(),
+                root.join("target/bench"),
+            ];
+            cmd!(sh, "{cargo} run --release {places...} -- {arguments...}").run()?;
         }
         Task::Lint => {
             for manifest in ["Cargo.toml", "bench/Cargo.toml", "bench/wasm/Cargo.toml"] {
