@@ -18,6 +18,7 @@ fn link_and_run(target: Target, object: ObjectFile, main: &str, is_shared: bool)
     let in_folder = |program| {
         let mut command = Command::new(program);
         command.current_dir(&folder).env("QEMU_LD_PREFIX", "/usr/aarch64-linux-gnu");
+        command.env("QEMU_SET_ENV", "LD_LIBRARY_PATH=/usr/aarch64-linux-gnu/lib");
         command
     };
     let link =

@@ -65,6 +65,8 @@ pub fn prepare_aarch64(sh: &Shell) -> Result<&'static str> {
     sh.set_var("CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER", CROSS_LINKER.0);
     sh.set_var("CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER", EMULATOR.0);
     sh.set_var("QEMU_LD_PREFIX", "/usr/aarch64-linux-gnu");
+    // That loader would prefer the C library of Debian's arm64 packages, and hangs with any but its own.
+    sh.set_var("QEMU_SET_ENV", "LD_LIBRARY_PATH=/usr/aarch64-linux-gnu/lib");
     Ok(AARCH64.name)
 }
 
