@@ -23,7 +23,7 @@ enum Task {
     },
     /// Runs all tests with their full matrices and many more random cases
     Soak(Passed),
-    /// Runs a million random programs through the interpreter and the compiler
+    /// Runs a million random programs through the interpreter and the compiler, or with `java` random Java programs
     #[command(disable_help_flag = true)]
     Fuzz(Passed),
     /// Runs a benchmark: `ir`, `wasm`, `java` or `storage`
@@ -44,8 +44,10 @@ fn main() -> Result<()> {
     let (task, sh, cargo) = (Task::parse(), Shell::new()?, std::env::var("CARGO").unwrap_or("cargo".into()));
     sh.change_dir(Path::new(env!("CARGO_MANIFEST_DIR")).parent().context("xtask is in no workspace")?);
     let needs_jdk = match &task {
-        Task::Bench(Passed { arguments }) => arguments.first().is_some_and(|name| name == "java"),
-        other => !matches!(other, Task::Lint | Task::Fuzz(_) | Task::Test { aarch64: true, .. }),
+        Task::Bench(Passed { arguments }) | Task::Fuzz(Passed { arguments }) => {
+            arguments.first().is_some_and(|name| name == "java")
+        }
+        other => !matches!(other, Task::Lint | Task::Test { aarch64: true, .. }),
     };
     if needs_jdk {
         sh.set_var("JAVA_HOME", tools::provide_jdk(&sh)?.home());
@@ -71,6 +73,7 @@ fn main() -> Result<()> {
             tools::provide_commands(&sh, tools::FOR_TESTS)?;
             cmd!(sh, "{cargo} test --workspace {arguments...}").env("SARGASSO_SOAK", "1").run()?
         }
+        Task::Fuzz(Passed { arguments }) if needs_jdk => fuzz_java(&sh, &cargo, &arguments[1..])?,
         Task::Fuzz(Passed { arguments }) => {
             cmd!(sh, "{cargo} run --release --package sargasso-fuzz -- {arguments...}").run()?
         }
@@ -101,5 +104,14 @@ fn main() -> Result<()> {
             }
         }
     }
+    Ok(())
+}
+
+fn fuzz_java(sh: &Shell, cargo: &str, arguments: &[String]) -> Result<()> {
+    let target = sh.current_dir().join(sh.var_os("CARGO_TARGET_DIR").unwrap_or("target".into()));
+    cmd!(sh, "{cargo} build --release --target-dir {target} --package sargasso-cli").run()?;
+    let (sargasso, folder) = (target.join("release/sargasso"), target.join("fuzz-java"));
+    cmd!(sh, "{cargo} run --package sargasso-fuzz-java -- --sargasso {sargasso} --folder {folder} {arguments...}")
+        .run()?;
     Ok(())
 }
