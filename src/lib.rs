@@ -36,5 +36,5 @@ pub mod ir {
 /// [`Query`](phases::Query) for each kind that it looks for, and a [`Local`](phases::Local) for memory that it reuses.
 pub mod phases {
     pub use sargasso_ir::bevy_ecs::system::{IntoSystem, Local, Query};
-    pub use sargasso_phases::{Phase, PhaseError, Suite, UnknownPhase, suites};
+    pub use sargasso_phases::{Phase, PhaseError, Suite, UnknownPhase, inlining, suites};
 }

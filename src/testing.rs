@@ -76,19 +76,23 @@ pub struct Pipeline {
     world: GraphWorld,
     runner: Runner,
     runtime: Rc<dyn Runtime>,
+    /// The same, unless it is yours.
+    naming: Option<Rc<NamingRuntime>>,
 }
 
 impl Pipeline {
-    /// These phases, with a runtime that takes any name for a type or a function, and knows nothing of them.
+    /// These phases, with a runtime that takes any name for a type or a function, and knows nothing of them. It
+    /// inlines the functions that a text marks `inline`.
     pub fn new(phases: impl Into<Suite>) -> Self {
         let mut world = GraphWorld::default();
-        Self { runner: Runner::new(phases.into(), &mut world), world, runtime: Rc::new(NamingRuntime::default()) }
+        let naming = Rc::new(NamingRuntime::default());
+        Self { runner: Runner::new(phases.into(), &mut world), world, runtime: naming.clone(), naming: Some(naming) }
     }
 
     /// The same phases with your runtime.
     #[must_use]
     pub fn runtime(self, runtime: impl Runtime) -> Self {
-        Self { runtime: Rc::new(runtime), ..self }
+        Self { runtime: Rc::new(runtime), naming: None, ..self }
     }
 
     /// Runs the phases on each function of a text. Blocks without a header come back without one.
@@ -97,6 +101,12 @@ impl Pipeline {
     /// If the text is wrong, or a phase fails.
     pub fn run(&mut self, text: &str) -> Result<String, Error> {
         let File { functions } = File::parse(text)?;
+        if let Some(naming) = &self.naming {
+            naming.clear_bodies();
+            for function in functions.iter().filter(|function| function.is_inline) {
+                self.world.build(naming.clone(), |g| function.build(g).map(|_| naming.add_body(&function.name, g)))?;
+            }
+        }
         let mut printed =
             functions.iter().map(|function| self.run_function(function)).collect::<Result<Vec<_>, _>>()?;
         let is_bare = matches!(functions[..], [FunctionText { signature: None, .. }]);
@@ -107,7 +117,10 @@ impl Pipeline {
         let names = self.world.build(self.runtime.clone(), |g| function.build(g))?;
         self.run_phases(&function.name)?;
         Ok(self.world.with_graph(|g| match &function.signature {
-            Some((_, result)) => text::print_function(&function.name, g, &names, *result),
+            Some((_, result)) => {
+                let mark = if function.is_inline { "inline " } else { "" };
+                mark.to_owned() + &text::print_function(&function.name, g, &names, *result)
+            }
             None => text::print_named(g, &names),
         }))
     }

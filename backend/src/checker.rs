@@ -134,7 +134,7 @@ impl Machine<'_> {
 
     fn holds(&self, location: Location, value: Value) -> bool {
         let by_nature = match self.lir.origin(value) {
-            Origin::Constant(_) => location == Location::Constant(value),
+            Origin::Constant(_) | Origin::Virtual(_) | Origin::ElidedLock(_) => location == Location::Constant(value),
             Origin::Pinned(register) => location == Location::Register(register),
             Origin::Computed => false,
         };

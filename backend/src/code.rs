@@ -1,7 +1,7 @@
 //! Machine code, and what a host must know to install, walk and deoptimize it.
 
 use crate::lir::slice;
-use crate::{Allocation, Constant, Frame, FrameStep, Lir, Location, Origin, Register, Value};
+use crate::{Allocation, Constant, Frame, FrameStep, Lir, Location, Origin, Register, Value, VirtualLayout};
 use sargasso_ir::{FunctionId, ObjectId, ValueClass};
 use std::ops::Range;
 
@@ -64,6 +64,10 @@ pub enum StateValue {
     Object(ObjectId),
     /// It is the address this many bytes above the stack pointer.
     FrameAddress(u32),
+    /// It is the virtual object with this number.
+    Virtual(u32),
+    /// It is the record of a lock that was not taken, this many bytes above the stack pointer.
+    ElidedLock(u32),
 }
 
 /// What the host can see where the code stops.
@@ -89,6 +93,7 @@ pub struct Code {
     pub sites: Vec<Site>,
     debug: Vec<DebugInfo>,
     frames: Vec<Frame>,
+    objects: Vec<VirtualLayout>,
     values: Vec<StateValue>,
 }
 
@@ -100,6 +105,7 @@ impl Code {
         self.sites.clear();
         self.debug.clear();
         self.frames.clone_from(&lir.frames);
+        self.objects.clone_from(&lir.objects);
         self.values.clear();
     }
 
@@ -126,6 +132,15 @@ impl Code {
 
     /// The frames to resume, innermost first, each with its values.
     pub fn frames(&self, id: DebugId) -> impl Iterator<Item = (&Frame, &[StateValue])> {
+        self.parts(id).filter(|(frame, _)| frame.object.is_none())
+    }
+
+    /// The virtual objects that those frames can reach, each with its values.
+    pub fn virtual_objects(&self, id: DebugId) -> impl Iterator<Item = (&VirtualLayout, &[StateValue])> {
+        self.parts(id).map_while(|(frame, values)| Some((&self.objects[frame.object? as usize], values)))
+    }
+
+    fn parts(&self, id: DebugId) -> impl Iterator<Item = (&Frame, &[StateValue])> {
         let info = &self.debug[id.0 as usize];
         let mut values = slice(&self.values, &info.values);
         let frames = std::iter::successors(info.frame, |&frame| self.frames[frame as usize].outer);
@@ -146,6 +161,8 @@ fn state_value(lir: &Lir, value: Value, location: Location) -> StateValue {
             Constant::Object(object) => StateValue::Object(object),
             Constant::FrameAddress(offset) => StateValue::FrameAddress(lir.outgoing_size + offset),
         },
+        (_, Origin::Virtual(number)) => StateValue::Virtual(number),
+        (_, Origin::ElidedLock(offset)) => StateValue::ElidedLock(lir.outgoing_size + offset),
         _ => StateValue::Dead,
     }
 }

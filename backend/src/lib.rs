@@ -27,7 +27,9 @@ pub use emit::{Emitter, Job, SwitchRegisters};
 pub use frame::{FrameLayout, FrameStep};
 pub use host::{CFunction, Conventions, Host};
 pub use layout::{Label, Layout, Reach};
-pub use lir::{Access, Block, Constant, Constraint, Frame, Instruction, Lir, Location, Operand, Origin, Stop, Value};
+pub use lir::{
+    Access, Block, Constant, Constraint, Frame, Instruction, Lir, Location, Operand, Origin, Stop, Value, VirtualLayout,
+};
 pub use machine::{Assemble, Backend, Hosted, Machine};
 pub use operation::Mode;
 pub use select::{Rules, Selector};

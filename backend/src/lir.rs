@@ -3,9 +3,10 @@
 //! It holds what the allocator needs. What each instruction does is the target's business, in a list of its own.
 
 use crate::{Register, RegisterSet};
-use sargasso_ir::nodes::Resume;
-use sargasso_ir::{FunctionId, ObjectId, ValueClass};
+use sargasso_ir::nodes::{Resume, VirtualObject};
+use sargasso_ir::{FieldId, FunctionId, ObjectId, ValueClass};
 use std::ops::Range;
+use std::sync::Arc;
 
 /// A virtual register.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug, Default)]
@@ -42,6 +43,10 @@ pub enum Origin {
     Constant(Constant),
     /// It is always in a register that the host has reserved.
     Pinned(Register),
+    /// It is the virtual object with this number, which only frames hold.
+    Virtual(u32),
+    /// It is the record of a lock that was not taken, this far into the frame's stack slots.
+    ElidedLock(u32),
 }
 
 /// What an instruction does with an operand.
@@ -149,6 +154,17 @@ pub struct Frame {
     pub locals: u32,
     /// The depth of the operand stack.
     pub stack: u32,
+    /// If it is no activation but a virtual object's contents, its index in [`Lir::objects`].
+    pub object: Option<u32>,
+}
+
+/// What the values of a virtual object are; see [`VirtualState`](sargasso_ir::nodes::VirtualState).
+#[derive(Clone, Debug)]
+pub struct VirtualLayout {
+    /// The object.
+    pub object: VirtualObject,
+    /// The field of each value, unless they are an array's first elements.
+    pub fields: Arc<Vec<FieldId>>,
 }
 
 /// A basic block. An edge either leaves a block with one successor or enters a block with one predecessor, so there is
@@ -186,6 +202,8 @@ pub struct Lir {
     pub edges: Vec<u32>,
     /// The frames of all states.
     pub frames: Vec<Frame>,
+    /// The layouts of the frames that are virtual objects.
+    pub objects: Vec<VirtualLayout>,
     /// The values of all frames.
     pub frame_values: Vec<Value>,
     /// The class and origin of each value.
@@ -210,6 +228,7 @@ impl Lir {
         self.parameters.clear();
         self.edges.clear();
         self.frames.clear();
+        self.objects.clear();
         self.frame_values.clear();
         self.values.clear();
         self.values.push((ValueClass::I32, Origin::Constant(Constant::Bits(0))));

@@ -1,10 +1,13 @@
 //! The builder's state, the checks that all its operations share, and its start and finish.
 
+use crate::Assumption;
+use crate::locks::HeldLock;
 use crate::reads::RecentReads;
 use crate::ssa::{DEAD, ENTRY, Ssa};
 use crate::{Block, Callees, Guess, Operand, Primitive, Signature, SpeculationLog, Type, Validity, Value, Variable};
 use sargasso_ir::analysis::ControlFlow;
 use sargasso_ir::nodes::{Extend, Literal};
+use sargasso_ir::runtime::Advice;
 use sargasso_ir::{Builder, Graph, NodeId, Position, Stamp};
 use std::cell::RefCell;
 use std::panic::Location;
@@ -43,6 +46,10 @@ pub struct Built {
     pub callees: Callees,
     /// Whether all that it assumes still holds, if it assumes anything.
     pub validity: Option<Arc<Validity>>,
+    /// What it assumes.
+    pub assumptions: Vec<Assumption>,
+    /// What it says of being inlined, if it may be.
+    pub advice: Option<Advice>,
     /// What the number in each of its traps stands for.
     pub guesses: Vec<Guess>,
     /// The guesses that it did not make, as they had failed.
@@ -51,6 +58,24 @@ pub struct Built {
     pub lines: Vec<SourceLine>,
     /// Whether it has nodes that the builder did not make itself.
     pub has_foreign_nodes: bool,
+}
+
+impl Built {
+    /// Has the code rely on an assumption.
+    pub fn assume(&mut self, assumption: &Assumption) {
+        assumption.add_dependent(self.validity.get_or_insert_default());
+        self.assumptions.push(assumption.clone());
+    }
+
+    /// The number for the trap of a guess, unless the log says that the guess has failed.
+    pub fn speculate(&mut self, guess: Guess, log: &SpeculationLog) -> Option<u32> {
+        if log.has_failed(&guess) {
+            self.declined.push(guess);
+            return None;
+        }
+        self.guesses.push(guess);
+        Some(self.guesses.len() as u32 - 1)
+    }
 }
 
 pub(crate) type Outcome<T = ()> = Result<T, String>;
@@ -74,6 +99,9 @@ pub(crate) struct Core<'g, 'w> {
     pub handlers: Vec<(Block, Variable)>,
     /// The frame of the call that is being inlined, and the block that made it.
     pub outer_state: Option<(NodeId, u32)>,
+    /// The locks that are held, outermost first, and how many of them belong to the frames around the innermost.
+    pub locks: Vec<HeldLock>,
+    pub outer_locks: usize,
     pub recent_reads: RecentReads,
     /// Inside a cleanup, the first block that belongs to it.
     pub cleanup_start: Option<u32>,
@@ -218,6 +246,8 @@ impl<'g, 'w> Core<'g, 'w> {
             handlers,
             recent_reads: RecentReads::default(),
             outer_state: None,
+            locks: Vec::new(),
+            outer_locks: 0,
             cleanup_start: None,
             empty_state: None,
             stack_slots: 0,

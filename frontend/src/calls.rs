@@ -5,7 +5,7 @@ use crate::value::OperandList;
 use crate::{FunctionBuilder, NativeFunction, Operand, Operands, Signature, Type, Value};
 use indexmap::IndexMap;
 use sargasso_ir::nodes::*;
-use sargasso_ir::runtime::{Call, Handler};
+use sargasso_ir::runtime::{Advice, Call, Handler};
 use sargasso_ir::{FunctionId, Label, Location, NodeId, Stamp};
 use smallvec::SmallVec;
 use std::any::Any;
@@ -59,11 +59,35 @@ impl FunctionBuilder<'_, '_> {
     #[track_caller]
     pub fn call(&self, function: &impl Callable, arguments: impl Operands) -> Value {
         let (callee, arguments) = (function.callee(), arguments.into_operands());
-        self.run("call", |core| {
-            let arguments = core.arguments(callee.signature(), arguments)?;
-            let (result, function) = (callee.signature().result, core.built.callees.insert(callee));
-            core.invoke(function, Dispatch::Direct, arguments, result)
+        self.run("call", |core| core.call(callee, arguments, None))
+    }
+
+    /// As [`FunctionBuilder::call`], from a frame that is given as for [`FunctionBuilder::inlined`]. Only such a call
+    /// can inline a callee that deoptimizes. Your handler then gets this frame after the callee's, and finishes both.
+    #[track_caller]
+    pub fn call_from(
+        &self,
+        (caller, offset, values): (u32, u32, impl Operands),
+        function: &impl Callable,
+        arguments: impl Operands,
+    ) -> Value {
+        let (callee, arguments) = (function.callee(), arguments.into_operands());
+        self.run("call_from", |core| {
+            core.check_not_leaving_cleanup(|_| false)?;
+            let state = core.frame(caller, offset, Resume::AfterCall, values.into_operands())?;
+            core.call(callee, arguments, Some(state))
         })
+    }
+
+    /// Lets the functions that are compiled from now on copy this body in place of their calls of it, where the
+    /// inlining policy finds that worth it. They keep their copies when this function is defined anew.
+    pub fn allow_inlining(&self) {
+        self.0.borrow_mut().built.advice = Some(Advice::None);
+    }
+
+    /// As [`FunctionBuilder::allow_inlining`], whatever the body's size is.
+    pub fn inline_always(&self) {
+        self.0.borrow_mut().built.advice = Some(Advice::Always);
     }
 
     /// A pointer that stands for a function in [`FunctionBuilder::call_indirect`]. The code keeps the function alive.
@@ -89,7 +113,7 @@ impl FunctionBuilder<'_, '_> {
             let differs = core.b.not(fits);
             core.fail_if(differs, Reason::TypeCheck)?;
             arguments.push(pointer);
-            core.invoke(FrameState::NO_FUNCTION, Dispatch::Indirect, arguments, signature.result)
+            core.invoke(FrameState::NO_FUNCTION, Dispatch::Indirect, arguments, signature.result, None)
         })
     }
 
@@ -135,16 +159,25 @@ impl Core<'_, '_> {
         result.map_or_else(Value::default, |ty| self.normalized(node, ty))
     }
 
+    fn call(&mut self, callee: Arc<dyn Callee>, operands: OperandList, state: Option<NodeId>) -> Outcome<Value> {
+        let arguments = self.arguments(callee.signature(), operands)?;
+        let (result, function) = (callee.signature().result, self.built.callees.insert(callee));
+        self.invoke(function, Dispatch::Direct, arguments, result, state)
+    }
+
     fn invoke(
         &mut self,
         function: FunctionId,
         dispatch: Dispatch,
         arguments: SmallVec<[NodeId; 8]>,
         result: Option<Type>,
+        state: Option<NodeId>,
     ) -> Outcome<Value> {
-        let call = Call { function, dispatch, arguments, state: None, result: stamp_of(result), frequency: 1.0 };
+        let state = state.or_else(|| self.state_of_locks());
+        let call =
+            Call { function, dispatch, arguments, state, result: stamp_of(result), frequency: 1.0, has_handler: false };
         let mut thrown = Label::default();
-        let handler = if self.handlers.is_empty() { Handler::Unwind } else { Handler::Catch(&mut thrown) };
+        let handler = if self.is_protected() { Handler::Catch(&mut thrown) } else { Handler::Unwind };
         let value = self.b.invoke(&call, handler, false);
         if thrown.is_used() {
             let (returns, from) = (self.b.suspend(), self.ssa.current);

@@ -19,7 +19,7 @@ impl FunctionBuilder<'_, '_> {
     pub fn ret(&self, value: impl Into<Operand>) {
         self.run("ret", |core| {
             let value = core.input(value.into(), core.result.ok_or("the function has no result")?)?;
-            core.end(Return { value: Some(value) })
+            core.leave(Return { value: Some(value) })
         });
     }
 
@@ -28,7 +28,7 @@ impl FunctionBuilder<'_, '_> {
     pub fn ret_void(&self) {
         self.run("ret_void", |core| match core.result {
             Some(ty) => Err(format!("the function must return {ty}")),
-            None => core.end(Return { value: None }),
+            None => core.leave(Return { value: None }),
         });
     }
 
@@ -216,6 +216,12 @@ impl Core<'_, '_> {
         Ok(())
     }
 
+    /// Ends the current path by returning or throwing to the caller.
+    pub fn leave(&mut self, sink: impl sargasso_ir::Node) -> Outcome {
+        self.unlock_for(None);
+        self.end(sink)
+    }
+
     pub fn add_block(&mut self) -> Block {
         Block { index: self.ssa.add_block(self.line()), owner: self.owner }
     }
@@ -223,6 +229,7 @@ impl Core<'_, '_> {
     pub fn jump(&mut self, target: Block) -> Outcome {
         self.check_owner(target.owner, "block")?;
         self.check_not_leaving_cleanup(|start| target.index >= start)?;
+        self.unlock_for(Some(target.index));
         Ok(self.ssa.jump(&mut self.b, target.index)?)
     }
 

@@ -95,7 +95,7 @@ impl FunctionBuilder<'_, '_> {
 impl Core<'_, '_> {
     /// Ends the current path by going to the innermost handler.
     pub fn throw(&mut self, exception: NodeId) -> Outcome {
-        let Some(&(handler, variable)) = self.handlers.last() else { return self.end(Unwind { exception }) };
+        let Some(&(handler, variable)) = self.handlers.last() else { return self.leave(Unwind { exception }) };
         self.ssa.write(variable, exception);
         self.jump(handler)
     }
@@ -114,7 +114,7 @@ impl Core<'_, '_> {
     }
 
     fn fail(&mut self, reason: Reason, code: Option<u32>) -> Outcome {
-        if self.handlers.is_empty() {
+        if !self.is_protected() {
             let state = self.empty_state();
             return self.end(Deoptimize { state, trap: Trap::failure(reason, code) });
         }
@@ -132,7 +132,7 @@ impl Core<'_, '_> {
         match self.b.as_truth(condition) {
             Some(true) => {}
             Some(false) => self.fail(reason, code)?,
-            None if self.handlers.is_empty() => {
+            None if !self.is_protected() => {
                 let state = self.empty_state();
                 self.b.guard_with_state(condition, state, Trap::failure(reason, code));
             }

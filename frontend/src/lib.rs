@@ -11,6 +11,7 @@ mod control;
 mod conversion;
 mod exceptions;
 mod extension;
+mod locks;
 mod memory;
 mod objects;
 mod primitive;

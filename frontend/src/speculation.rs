@@ -43,6 +43,11 @@ impl SpeculationLog {
         self.lock().entry((guess.name, guess.site)).or_insert(guess);
     }
 
+    /// Whether a guess of this name and site has failed.
+    pub fn has_failed(&self, guess: &Guess) -> bool {
+        self.lock().contains_key(&(guess.name, guess.site))
+    }
+
     /// The guesses that have failed, in that order.
     pub fn failures(&self) -> Vec<Guess> {
         self.lock().values().copied().collect()
@@ -69,12 +74,7 @@ impl FunctionBuilder<'_, '_> {
     pub fn speculate(&self, name: &'static str, site: u64) -> Option<Speculation> {
         let guess = Guess { name, site, location: Location::caller() };
         let core = &mut *self.0.borrow_mut();
-        if core.log.lock().contains_key(&(name, site)) {
-            core.built.declined.push(guess);
-            return None;
-        }
-        core.built.guesses.push(guess);
-        Some(Speculation { index: core.built.guesses.len() as u32 - 1, owner: core.owner })
+        core.built.speculate(guess, core.log).map(|index| Speculation { index, owner: core.owner })
     }
 
     /// Says how your slower tier can go on from here: in the function with your number `function`, which is below 2^31,
@@ -94,10 +94,14 @@ impl FunctionBuilder<'_, '_> {
     pub fn inlined<T>(&self, function: u32, offset: u32, values: impl Operands, body: impl FnOnce() -> T) -> T {
         let outer = self.run("inlined", |core| {
             let caller = core.frame(function, offset, Resume::AfterCall, values.into_operands())?;
-            Ok(core.outer_state.replace((caller, core.ssa.current)))
+            Ok((
+                core.outer_state.replace((caller, core.ssa.current)),
+                std::mem::replace(&mut core.outer_locks, core.locks.len()),
+            ))
         });
         let result = body();
-        self.0.borrow_mut().outer_state = outer;
+        let core = &mut *self.0.borrow_mut();
+        (core.outer_state, core.outer_locks) = outer;
         result
     }
 
@@ -176,14 +180,14 @@ impl FunctionBuilder<'_, '_> {
     pub fn assume(&self, assumption: &Assumption) {
         self.run("assume", |core| {
             core.check_state()?;
-            assumption.add_dependent(core.built.validity.get_or_insert_default());
+            core.built.assume(assumption);
             Ok(core.b.append(CheckAssumptions { state: None }))
         });
     }
 }
 
 impl Core<'_, '_> {
-    fn frame(&mut self, function: u32, offset: u32, resume: Resume, operands: OperandList) -> Outcome<NodeId> {
+    pub fn frame(&mut self, function: u32, offset: u32, resume: Resume, operands: OperandList) -> Outcome<NodeId> {
         if function >= Callees::FIRST {
             return Err(format!("the function's number {function} is not below 2^31"));
         }
@@ -193,8 +197,9 @@ impl Core<'_, '_> {
             values.push(value.map_or(NodeId::NONE, |value| self.in_register(value)));
         }
         self.outer_state.into_iter().for_each(|(_, block)| self.note_use(block));
-        let (outer, locals, values) =
-            (self.outer_state.map(|(state, _)| state), values.len() as u32, self.b.list(&values));
+        let (outer, locals) = (self.outer_state.map(|(state, _)| state), values.len() as u32);
+        values.extend(self.lock_values(self.outer_locks));
+        let values = self.b.list(&values);
         Ok(self.b.add(FrameState { outer, values, function: FunctionId(function), offset, resume, locals, stack: 0 }))
     }
 

@@ -138,7 +138,7 @@ impl Ssa {
         } else {
             let merge = b.add_open_merge();
             b.enter_merge(jumps, merge);
-            b.resume_at_merge(merge);
+            b.resume_after(merge);
             (data.is_open, self.has_open_blocks) = (true, true);
         }
         (data.head, self.current) = (b.last().unwrap_or_default(), if b.is_reachable() { block } else { DEAD });

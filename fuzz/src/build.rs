@@ -1,26 +1,37 @@
 //! Hands a function to the builder.
 
+use crate::heap::{ARRAY, ARRAYS, LENGTH, LINK, OBJECT, OBJECTS};
 use crate::operators::{constant, with_one_nan};
 use crate::program::*;
 use crate::world::{self, NATIVE_PARAMETERS};
-use sargasso::{FunctionBuilder, Place, Signature, Type, Value, Variable};
+use sargasso::{FieldId, FunctionBuilder, Place, Reference, Signature, Type, Value, Variable};
 
 /// What a function can call.
 pub struct Callees<'a> {
     pub functions: &'a [sargasso::Function],
     /// Makes the closure with a signature.
     pub host: &'a dyn Fn(Signature) -> sargasso::Function,
+    pub escape: &'a sargasso::Function<fn(Reference)>,
 }
 
 pub fn build(b: &FunctionBuilder<'_, '_>, function: &Function, callees: &Callees<'_>) {
-    let initial = |(index, &ty)| if index < function.parameters { b.parameter(2 + index) } else { constant(b, ty, 0) };
+    let initial = |(index, &ty)| if index < function.parameters { b.parameter(3 + index) } else { constant(b, ty, 0) };
     let variables = function.variables.iter().enumerate().map(|variable| b.variable(initial(variable))).collect();
     let slot = b.stack_slot(REGION_SIZE as u32);
     if uses_slot(&function.body) {
         (0..REGION_SIZE as i64).step_by(8).for_each(|offset| b.store(Place::at(slot).offset(offset), 0_u64));
     }
-    Translator { b, function, callees, variables, slot, fuel: b.variable(FUEL) }.statement(&function.body);
+    if function.is_inlinable {
+        b.inline_always();
+    }
+    let object = |index| b.variable(if index == 0 { b.parameter(2) } else { new(b, index) });
+    let objects = (0..OBJECTS + ARRAYS).filter(|_| function.has_objects).map(object).collect();
+    Translator { b, function, callees, variables, objects, slot, fuel: b.variable(FUEL) }.statement(&function.body);
     b.ret(constant(b, function.result, 0));
+}
+
+fn new(b: &FunctionBuilder<'_, '_>, variable: usize) -> Value {
+    if variable < OBJECTS { b.new_object(OBJECT) } else { b.new_array(ARRAY, LENGTH as i32) }
 }
 
 fn uses_slot(node: &Node) -> bool {
@@ -34,6 +45,7 @@ struct Translator<'a, 'g, 'w> {
     function: &'a Function,
     callees: &'a Callees<'a>,
     variables: Vec<Variable>,
+    objects: Vec<Variable>,
     slot: Value,
     fuel: Variable,
 }
@@ -59,6 +71,11 @@ impl Translator<'_, '_, '_> {
                 b.compare_exchange(self.place(cell, index, ty), old, new)
             }
             (&Op::Call(callee), _) => self.call(callee, &values, ty),
+            (&Op::Object(ObjectOp::Get(array, _)), &[index]) => {
+                b.load_element(ty, self.objects[array], b.and(index, 3))
+            }
+            (&Op::Object(ObjectOp::Get(object, field)), _) => b.load_field(self.objects[object], FieldId(field as u32)),
+            (&Op::Object(ObjectOp::AreSame(first, second)), _) => b.eq(self.objects[first], self.objects[second]),
             _ => unreachable!("it is no expression"),
         }
     }
@@ -72,8 +89,9 @@ impl Translator<'_, '_, '_> {
 
     fn call(&self, callee: Callee, own: &[Value], result: Type) -> Value {
         let (b, functions) = (self.b, self.callees.functions);
-        let [with_memory, with_both] =
-            [&[b.parameter(0)][..], &[b.parameter(0), b.parameter(1)]].map(|first| [first, own].concat());
+        let object = self.objects.get(1).map_or(b.parameter(2), |&variable| b.get(variable));
+        let [with_memory, with_all] =
+            [&[b.parameter(0)][..], &[b.parameter(0), b.parameter(1), object]].map(|first| [first, own].concat());
         match callee {
             Callee::Host => {
                 let signature = Signature::new(with_memory.iter().map(|value| value.ty()), result);
@@ -83,16 +101,40 @@ impl Translator<'_, '_, '_> {
                 let signature = Signature::new([&[Type::Pointer], NATIVE_PARAMETERS].concat(), Type::I16);
                 b.call_address(world::native as *const u8, &signature, with_memory)
             }
-            Callee::Direct(index) => b.call(&functions[index], with_both),
+            Callee::Direct(index) => b.call(&functions[index], with_all),
             Callee::Indirect(index) => {
-                b.call_indirect(b.function_pointer(&functions[index]), functions[index].signature(), with_both)
+                b.call_indirect(b.function_pointer(&functions[index]), functions[index].signature(), with_all)
             }
         }
     }
 
     fn frame(&self, live: u64) -> Vec<Option<Value>> {
         let value = |(index, &variable): (usize, _)| (live >> index & 1 != 0).then(|| self.b.get(variable));
-        self.variables.iter().enumerate().map(value).collect()
+        self.variables.iter().chain(&self.objects).enumerate().map(value).collect()
+    }
+
+    fn object_statement(&self, op: ObjectOp, children: &[Node]) {
+        let (b, objects, link) = (self.b, &self.objects, FieldId(LINK as u32));
+        match (op, children) {
+            (ObjectOp::Set(array, _), [index, value]) => {
+                let (index, value) = (b.and(self.expression(index), 3), self.expression(value));
+                b.store_element(objects[array], index, value);
+            }
+            (ObjectOp::Set(object, field), [value]) => {
+                let value = with_one_nan(b, self.expression(value));
+                b.store_field(objects[object], FieldId(field as u32), value);
+            }
+            (ObjectOp::New(variable), _) => b.set(objects[variable], new(b, variable)),
+            (ObjectOp::Copy(to, from), _) => b.set(objects[to], objects[from]),
+            (ObjectOp::Link(holder, held), _) => b.store_field(objects[holder], link, objects[held]),
+            (ObjectOp::Follow(to, from), _) => {
+                let next = b.load_field(objects[from], link);
+                b.if_then(b.not(b.is_null(next)), || b.set(objects[to], next));
+            }
+            (ObjectOp::Escape(variable), _) => _ = b.call(self.callees.escape, [objects[variable]]),
+            (ObjectOp::Lock(variable), [body]) => b.synchronized(objects[variable], || self.statement(body)),
+            _ => unreachable!("it is no statement"),
+        }
     }
 
     fn statements(&self, nodes: &[Node]) {
@@ -107,6 +149,7 @@ impl Translator<'_, '_, '_> {
                 let (index, stored) = (self.expression(index), self.expression(value));
                 b.store(self.place(cell, index, value.ty()), with_one_nan(b, stored));
             }
+            (&Op::Object(op), children) => self.object_statement(op, children),
             (Op::Sequence, all) => self.statements(all),
             (&Op::If(share), [condition, then, otherwise]) => {
                 let condition = self.expression(condition).with_probability(share);

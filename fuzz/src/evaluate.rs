@@ -1,5 +1,6 @@
 //! Runs a program directly, with no part of the compiler.
 
+use crate::heap::{self, ARRAYS, LINK, OBJECTS, object};
 use crate::operators::normal;
 use crate::program::*;
 use crate::world::{self, EVENTS, Ending, Event, Frame, Memory, Observation};
@@ -17,16 +18,20 @@ type Flow<T = ()> = Result<T, Jump>;
 
 pub fn evaluate(program: &Program, arguments: &[u64], memory: Memory) -> Observation {
     let mut bytes: Vec<_> = memory.into_iter().flat_map(u64::to_le_bytes).collect();
-    let ending = call(program, 0, arguments, &mut bytes);
+    let ending = call(program, 0, heap::allocate(), arguments, &mut bytes);
     let memory = std::array::from_fn(|index| u64::from_le_bytes(bytes.as_chunks().0[index]));
-    Observation { ending, events: EVENTS.take(), memory }
+    Observation { ending, events: EVENTS.take(), memory, objects: heap::finish() }
 }
 
-fn call(program: &Program, index: usize, arguments: &[u64], memory: &mut [u8]) -> Ending {
+fn call(program: &Program, index: usize, first: u64, arguments: &[u64], memory: &mut [u8]) -> Ending {
     let (function, mut variables) = (&program.0[index], arguments.to_vec());
     variables.resize(function.variables.len(), 0);
-    let (slot, outer, frames) = ([0; _], Vec::new(), Vec::new());
-    match (Activation { program, variables, memory, slot, fuel: FUEL, outer, frames }).statement(&function.body) {
+    let objects =
+        std::array::from_fn(|index| if index == 0 || !function.has_objects { first } else { heap::allocate() });
+    let (slot, (locks, outer, frames), has_objects) = ([0; _], Default::default(), function.has_objects);
+    match (Activation { program, variables, has_objects, objects, locks, memory, slot, fuel: FUEL, outer, frames })
+        .statement(&function.body)
+    {
         Err(Jump::End(ending)) => ending,
         _ => Ending::Return(0),
     }
@@ -35,13 +40,17 @@ fn call(program: &Program, index: usize, arguments: &[u64], memory: &mut [u8]) -
 struct Activation<'a> {
     program: &'a Program,
     variables: Vec<u64>,
+    has_objects: bool,
+    objects: [u64; OBJECTS + ARRAYS],
+    /// The objects whose locks are held, outermost first.
+    locks: Vec<u64>,
     memory: &'a mut [u8],
     slot: [u8; REGION_SIZE],
     fuel: i32,
-    /// The frames of the calls that are being inlined, outermost first.
-    outer: Vec<Frame>,
+    /// The frames of the calls that are being inlined, outermost first, each with its objects.
+    outer: Vec<(Frame, Vec<u64>)>,
     /// Those of the last checkpoint, innermost first.
-    frames: Vec<Frame>,
+    frames: Vec<(Frame, Vec<u64>)>,
 }
 
 impl Activation<'_> {
@@ -67,6 +76,8 @@ impl Activation<'_> {
                 self.update(cell, index, ty, |old| (old == expected).then_some(new))
             }
             (&Op::Call(callee), _) => self.call(callee, values)?,
+            (&Op::Object(ObjectOp::Get(variable, field)), index) => self.cell(variable, field, index).get(),
+            (&Op::Object(ObjectOp::AreSame(first, second)), _) => (self.objects[first] == self.objects[second]).into(),
             _ => unreachable!("it is no expression"),
         };
         Ok(normal(ty, word))
@@ -90,7 +101,7 @@ impl Activation<'_> {
 
     fn call(&mut self, callee: Callee, arguments: Vec<u64>) -> Flow<u64> {
         if let Callee::Direct(index) | Callee::Indirect(index) = callee {
-            return match call(self.program, index, &arguments, self.memory) {
+            return match call(self.program, index, self.objects[1], &arguments, self.memory) {
                 Ending::Return(word) => Ok(word),
                 ending => Err(Jump::End(ending)),
             };
@@ -100,17 +111,53 @@ impl Activation<'_> {
         if matches!(callee, Callee::Host) && world::throws(hash) { Err(Jump::End(Ending::Throw)) } else { Ok(hash) }
     }
 
-    fn frame(&self, State { live, offset }: State) -> Frame {
-        (
-            offset,
-            self.variables.iter().enumerate().map(|(index, &word)| (live >> index & 1 != 0).then_some(word)).collect(),
-        )
+    fn frame(&self, State { live, offset }: State) -> (Frame, Vec<u64>) {
+        let is_live = |index: usize| live >> index & 1 != 0;
+        let values = self.variables.iter().enumerate().map(|(index, &word)| is_live(index).then_some(word));
+        let objects =
+            (self.variables.len()..).zip(self.objects).filter(|&(index, _)| self.has_objects && is_live(index));
+        ((offset, values.collect()), objects.map(|(_, object)| object).collect())
     }
 
     /// The handler returns zero.
     fn deoptimize(&self) -> Jump {
-        EVENTS.with_borrow_mut(|events| events.push(Event::Deoptimization(self.frames.clone())));
+        let (frames, objects): (_, Vec<_>) = self.frames.iter().cloned().unzip();
+        let seen = heap::describe(&[objects.concat(), self.locks.clone()].concat());
+        EVENTS.with_borrow_mut(|events| events.push(Event::Deoptimization(frames, seen)));
         Jump::End(Ending::Return(0))
+    }
+
+    fn cell(&self, variable: usize, field: usize, index: &[u64]) -> &std::cell::Cell<u64> {
+        &object(self.objects[variable]).cells[index.first().map_or(field, |&index| index as usize & 3)]
+    }
+
+    fn object_statement(&mut self, op: ObjectOp, children: &[Node]) -> Flow {
+        match op {
+            ObjectOp::Set(variable, field) => {
+                let mut values = children.iter().map(|child| self.expression(child)).collect::<Flow<Vec<_>>>()?;
+                let unused = 64 - 8 * children[children.len() - 1].ty().size();
+                let value = values.pop().unwrap_or(0) << unused >> unused;
+                self.cell(variable, field, &values).set(value);
+            }
+            ObjectOp::New(variable) => self.objects[variable] = heap::allocate(),
+            ObjectOp::Copy(to, from) => self.objects[to] = self.objects[from],
+            ObjectOp::Link(holder, held) => self.cell(holder, LINK, &[]).set(self.objects[held]),
+            ObjectOp::Follow(to, from) => {
+                self.objects[to] =
+                    Some(self.cell(from, LINK, &[]).get()).filter(|&next| next != 0).unwrap_or(self.objects[to]);
+            }
+            ObjectOp::Escape(variable) => world::note_escape(self.objects[variable]),
+            ObjectOp::Lock(variable) => {
+                let locks = &object(*self.locks.push_mut(self.objects[variable])).locks;
+                locks.update(|count| count + 1);
+                let flow = self.statements(children);
+                locks.update(|count| count - 1);
+                self.locks.pop();
+                flow?;
+            }
+            ObjectOp::Get(..) | ObjectOp::AreSame(..) => unreachable!("it is no statement"),
+        }
+        Ok(())
     }
 
     fn statements(&mut self, nodes: &[Node]) -> Flow {
@@ -124,6 +171,7 @@ impl Activation<'_> {
                 let (index, word) = (self.expression(index)?, self.expression(value)?);
                 self.update(cell, index, value.ty(), |_| Some(word));
             }
+            (&Op::Object(op), children) => self.object_statement(op, children)?,
             (Op::Sequence, all) => self.statements(all)?,
             (Op::If(_), [condition, sides @ ..]) => {
                 let side = usize::from(!self.holds(condition)?);

@@ -1,5 +1,6 @@
 //! Makes a random program. Each has a few types of its own and repeats its expressions, so that values meet and fold.
 
+use crate::heap::{ARRAYS, FIELDS, OBJECTS};
 use crate::operators::{Binary, Checked, Unary, normal};
 use crate::program::*;
 use crate::world::NATIVE_PARAMETERS;
@@ -11,11 +12,12 @@ const CHECKED: [Checked; 3] = [Checked::Add, Checked::Sub, Checked::Mul];
 pub fn generate(rng: &mut Rng) -> Program {
     let mut types: Vec<_> = (0..rng.usize(1..5)).map(|_| pick(rng, &TYPES)).collect();
     types.push(pick(rng, &TYPES[..4]));
+    let has_objects = rng.u8(..5) < 2;
     let declare = |rng: &mut Rng| {
         let count = if rng.u8(..4) == 0 { rng.usize(12..40) } else { rng.usize(1..8) };
         let variables = (0..count).map(|_| pick(rng, &types)).collect();
         let (parameters, body) = (rng.usize(count / 2..=count).min(20), Node::statement(Op::Sequence, []));
-        Function { variables, parameters, result: pick(rng, &types), body }
+        Function { variables, parameters, result: pick(rng, &types), body, has_objects, is_inlinable: rng.u8(..3) > 0 }
     };
     let mut functions: Vec<_> = (0..pick(rng, &[1, 1, 2, 3])).map(|_| declare(rng)).collect();
     for index in 0..functions.len() {
@@ -138,6 +140,7 @@ impl<'a> Generator<'a> {
         let (op, operands) = self.operation(ty, context);
         let child = |(index, ty)| match () {
             () if index == 1 && matches!(op, Op::Binary(_)) && self.rng.u8(..3) == 0 => self.constant(ty),
+            () if matches!(op, Op::Object(_)) && self.rng.u8(..6) > 0 => self.constant(ty),
             () if operands.len() > 3 => self.leaf(ty),
             () => self.operand(ty, depth - 1, context),
         };
@@ -155,6 +158,9 @@ impl<'a> Generator<'a> {
     /// An operation that gives `ty`, and the types of its operands.
     fn operation(&mut self, ty: Type, context: Context) -> (Op, Vec<Type>) {
         let integer = self.any_type(Type::is_integer);
+        if self.has_objects() && self.rng.u8(..4) == 0 {
+            return self.object_expression(ty);
+        }
         match self.rng.u8(..32) {
             0 => (Op::Select, vec![Type::Bool, ty, ty]),
             1 => (Op::Choose, vec![Type::Bool, ty, ty]),
@@ -177,6 +183,44 @@ impl<'a> Generator<'a> {
             _ if ty.is_float() => self.float_operation(ty),
             _ => self.integer_operation(ty, integer),
         }
+    }
+
+    fn has_objects(&self) -> bool {
+        self.functions[self.index].has_objects
+    }
+
+    /// Two variables that both hold objects, or both arrays.
+    fn object_pair(&mut self) -> [usize; 2] {
+        let range = if self.rng.u8(..4) == 0 { OBJECTS..OBJECTS + ARRAYS } else { 0..OBJECTS };
+        [(); 2].map(|()| self.rng.usize(range.clone()))
+    }
+
+    fn object_expression(&mut self, ty: Type) -> (Op, Vec<Type>) {
+        let [first, second] = self.object_pair();
+        match FIELDS.iter().position(|field| field.0 == ty) {
+            _ if ty == Type::Bool => (Op::Object(ObjectOp::AreSame(first, second)), vec![]),
+            Some(0) if first >= OBJECTS => (Op::Object(ObjectOp::Get(first, 0)), vec![Type::I32]),
+            Some(field) => (Op::Object(ObjectOp::Get(first % OBJECTS, field)), vec![]),
+            None => (Op::Unary(Unary::Cast), vec![pick(self.rng, &FIELDS).0]),
+        }
+    }
+
+    fn object_statement(&mut self, context: Context) -> Node {
+        let ([first, second], field) = (self.object_pair(), self.rng.usize(..FIELDS.len()));
+        let (op, children) = match self.rng.u8(..16) {
+            0..3 => (ObjectOp::New(first), vec![]),
+            3..5 => (ObjectOp::Copy(first, second), vec![]),
+            5 => (ObjectOp::Follow(first % OBJECTS, second % OBJECTS), vec![]),
+            6..8 => (ObjectOp::Link(first % OBJECTS, second % OBJECTS), vec![]),
+            8 if context.depth > 0 || self.budget < 2 => (ObjectOp::Escape(first), vec![]),
+            9..11 if self.budget > 0 && context.depth < 5 => (ObjectOp::Lock(first), vec![self.sequence(context)]),
+            _ if first >= OBJECTS => {
+                let index = if self.rng.u8(..6) == 0 { self.leaf(Type::I32) } else { self.constant(Type::I32) };
+                (ObjectOp::Set(first, 0), vec![index, self.expression(FIELDS[0].0, context)])
+            }
+            _ => (ObjectOp::Set(first, field), vec![self.expression(FIELDS[field].0, context)]),
+        };
+        Node::statement(Op::Object(op), children)
     }
 
     fn condition(&mut self) -> (Op, Vec<Type>) {
@@ -243,6 +287,9 @@ impl<'a> Generator<'a> {
 
     fn statement(&mut self, context: Context) -> Node {
         self.budget -= 1;
+        if self.has_objects() && !context.speculates && self.rng.u8(..5) < 2 {
+            return self.object_statement(context);
+        }
         match self.rng.u8(..20) {
             0..3 if context.speculates => self.guard(context),
             0..3 => {
@@ -298,9 +345,11 @@ impl<'a> Generator<'a> {
             6..9 if let Some(counter) = self.variable(Type::is_integer) => self.counted_loop(counter, in_loop),
             6..10 => Node::statement(Op::While, [self.expression(Type::Bool, context), self.sequence(in_loop)]),
             10 => self.blocks(context),
-            11..14 => {
+            // A function that deoptimizes is not inlined.
+            11..14 if self.index == 0 || self.functions[self.index].variables.len() % 3 == 0 => {
                 Node::statement(Op::Checkpoint(self.state()), self.statements(Context { speculates: true, ..context }))
             }
+            11..14 => Node::statement(Op::Sequence, self.statements(context)),
             14 => Node::statement(Op::Inlined(self.state()), self.statements(context)),
             15 => Node::statement(Op::TryCatch, [self.sequence(context), self.sequence(context)]),
             _ => {

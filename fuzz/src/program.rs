@@ -25,13 +25,16 @@ pub struct Function {
     pub parameters: usize,
     pub result: Type,
     pub body: Node,
+    /// Whether it has variables for objects, which all begin with new ones, but for the first: that is an argument.
+    pub has_objects: bool,
+    pub is_inlinable: bool,
 }
 
 impl Function {
-    /// Memory and an object to throw come before its own parameters.
+    /// Memory, an object to throw and an object for its first variable come before its own parameters.
     pub fn signature(&self) -> Signature {
         let own = self.variables[..self.parameters].iter().copied();
-        Signature::new([Type::Pointer, Type::Reference].into_iter().chain(own), self.result)
+        Signature::new([Type::Pointer, Type::Reference, Type::Reference].into_iter().chain(own), self.result)
     }
 
     pub fn number(&self) -> u32 {
@@ -104,6 +107,8 @@ pub enum Op {
     AtomicAdd(Cell),
     CompareExchange(Cell),
     Call(Callee),
+    /// What is done to the variables that hold objects.
+    Object(ObjectOp),
 
     Set(usize),
     Store(Cell),
@@ -130,4 +135,24 @@ pub enum Op {
     TryCatch,
     /// A body and its cleanup.
     Cleanup,
+}
+
+/// Each number is that of a variable for objects or arrays, unless it is said to be a field's.
+#[derive(Clone, Copy)]
+pub enum ObjectOp {
+    /// With a field, or for an array with the child as an index.
+    Get(usize, usize),
+    /// The same. The last child is the value.
+    Set(usize, usize),
+    AreSame(usize, usize),
+    New(usize),
+    /// To the first from the second.
+    Copy(usize, usize),
+    /// The first's link is set to the second.
+    Link(usize, usize),
+    /// The first is set to the second's link, unless that is null.
+    Follow(usize, usize),
+    Escape(usize),
+    /// Its child runs with the object's lock.
+    Lock(usize),
 }

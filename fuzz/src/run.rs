@@ -4,14 +4,18 @@
 use crate::build::{Callees, build};
 use crate::evaluate::evaluate;
 use crate::generate::{generate, value};
+use crate::heap;
 use crate::operators::normal;
 use crate::program::{Function, Program, TYPES};
 use crate::shrink::shrink;
 use crate::world::{self, EVENTS, EXCEPTION, Ending, Event, Memory, Observation};
 use fastrand::Rng;
 use sargasso::ir::nodes::Reason;
+use sargasso::ir::runtime::{Lowering, Objects};
 use sargasso::ir::{Runtime, text};
-use sargasso::{CallError, Deoptimization, Error, Jit, Options, SafepointRequest, Scalar, Signature, Type};
+use sargasso::{
+    CallError, Caller, Deoptimization, Error, Jit, Options, Reference, SafepointRequest, Scalar, Signature, Type,
+};
 use std::cell::RefCell;
 use std::sync::{Arc, Mutex};
 
@@ -41,23 +45,45 @@ impl std::fmt::Debug for Failure {
     }
 }
 
-/// Leaves the fewest registers, and stops in every loop.
-struct Demanding;
+#[derive(Clone, Copy)]
+struct Host {
+    /// Whether it leaves the fewest registers, and stops in every loop.
+    is_demanding: bool,
+    has_objects: bool,
+}
 
-impl Runtime for Demanding {
-    fn pinned_registers(&self) -> u8 {
-        4
-    }
-
-    fn polls_in_loops(&self) -> bool {
-        true
+impl Host {
+    fn options(self) -> Options {
+        let allocate = |_: &Caller| Ok(Reference(heap::allocate() as usize));
+        Options::default()
+            .runtime(self)
+            .stub::<fn() -> Reference>(heap::ALLOCATE, allocate)
+            .on_deoptimize(|_, what| Ok(Some(finish(&what))))
     }
 }
 
-/// One way to run programs, without and with verifying.
+impl Runtime for Host {
+    fn objects(&self) -> &dyn Objects {
+        &heap::Layout
+    }
+
+    fn lowering(&self) -> Option<&dyn Lowering> {
+        self.has_objects.then_some(&heap::Layout)
+    }
+
+    fn pinned_registers(&self) -> u8 {
+        if self.is_demanding { 4 } else { 0 }
+    }
+
+    fn polls_in_loops(&self) -> bool {
+        self.is_demanding
+    }
+}
+
+/// One way to run programs: without and with objects, and each of those without and with verifying.
 struct Way {
     name: &'static str,
-    jits: [(Jit, SafepointRequest); 2],
+    jits: [[(Jit, SafepointRequest); 2]; 2],
 }
 
 /// The JITs of one thread.
@@ -83,16 +109,19 @@ impl Fuzzer {
     /// # Panics
     /// If those are wrong.
     pub fn new(extend: impl Fn(Options) -> Options) -> Self {
-        let way = |name, configure: &dyn Fn(Options) -> Options| {
-            let options = |verify| Options::default().on_deoptimize(|_, what| Ok(Some(finish(&what)))).verify(verify);
-            let jits = [false, true].map(|verify| Jit::with_options(configure(options(verify))).unwrap());
-            Way { name, jits: jits.map(|jit| (jit.clone(), jit.request_safepoint())) }
+        let way = |name, is_demanding, configure: &dyn Fn(Options) -> Options| {
+            let jit = |has_objects, verify| {
+                let jit =
+                    Jit::with_options(configure(Host { is_demanding, has_objects }.options().verify(verify))).unwrap();
+                (jit.clone(), jit.request_safepoint())
+            };
+            Way { name, jits: [false, true].map(|has_objects| [false, true].map(|verify| jit(has_objects, verify))) }
         };
         let ways = [
-            way("interpreted", &|options| options.interpret(true)),
-            way("unoptimized", &Options::unoptimized),
-            way("optimized", &extend),
-            way("optimized with pinned registers and polls", &|options| extend(options.runtime(Demanding))),
+            way("interpreted", false, &|options| options.interpret(true)),
+            way("unoptimized", false, &Options::unoptimized),
+            way("optimized", false, &extend),
+            way("optimized with pinned registers and polls", true, &extend),
         ];
         Self { ways }
     }
@@ -107,7 +136,7 @@ impl Fuzzer {
         let cases = [(); RUNS].map(|()| Case::random(rng, &program.0[0]));
         let expected = Case::evaluate_all(&cases, &program);
         for Way { name, jits } in [0, 1, 2 + seed as usize % 2].map(|index| &self.ways[index]) {
-            let jit = &jits[usize::from((seed / 2).is_multiple_of(VERIFIED))].0;
+            let jit = &jits[usize::from(program.0[0].has_objects)][usize::from((seed / 2).is_multiple_of(VERIFIED))].0;
             if find_problem(jit, &program, &cases, &expected).unwrap_or_else(|error| Some(error.to_string())).is_some()
             {
                 let problem =
@@ -138,13 +167,14 @@ impl Case {
 
     fn run(&self, function: &sargasso::Function) -> Result<Observation, CallError> {
         let (mut memory, signature) = (self.memory, function.signature());
-        let words = [memory.as_mut_ptr().expose_provenance() as u64, EXCEPTION.0 as u64]
+        let words = [memory.as_mut_ptr().expose_provenance() as u64, EXCEPTION.0 as u64, heap::allocate()]
             .into_iter()
             .chain(self.arguments.clone());
         let arguments: Vec<_> =
             words.zip(&signature.parameters).map(|(word, ty)| Scalar::from_bits(ty.class(), word)).collect();
         // SAFETY: a program accesses its regions only.
-        let (result, events) = (unsafe { function.call_dynamic(None, &arguments) }, EVENTS.take());
+        let (result, events, objects) =
+            (unsafe { function.call_dynamic(None, &arguments) }, EVENTS.take(), heap::finish());
         let ending = match result {
             Ok(result) => {
                 Ending::Return(result.zip(signature.result).map_or(0, |(result, ty)| normal(ty, result.to_bits())))
@@ -153,7 +183,7 @@ impl Case {
             Err(CallError::Failed(Reason::Arithmetic)) => Ending::DivisionByZero,
             Err(error) => return Err(error),
         };
-        Ok(Observation { ending, events, memory })
+        Ok(Observation { ending, events, memory, objects })
     }
 }
 
@@ -180,10 +210,16 @@ fn find_problem(
 fn compile(jit: &Jit, Program(bodies): &Program) -> Result<Vec<sargasso::Function>, Error> {
     let declare = |(index, body): (usize, &Function)| jit.declare_dynamic(&format!("f{index}"), body.signature());
     let functions: Vec<_> = bodies.iter().enumerate().map(declare).collect();
-    let callees = Callees { functions: &functions, host: &|signature| host(jit, signature) };
+    let escape = jit.host("escape", |_: &Caller, object: Reference| {
+        world::note_escape(object.0 as u64);
+        Ok(())
+    })?;
+    let callees = Callees { functions: &functions, host: &|signature| host(jit, signature), escape: &escape };
+    // Callees come first, so that they can be inlined.
     functions
         .iter()
         .zip(bodies)
+        .rev()
         .try_for_each(|(function, body)| function.define(|b| build(b, body, &callees)).map(drop))?;
     Ok(functions)
 }
@@ -203,13 +239,18 @@ fn host(jit: &Jit, signature: Signature) -> sargasso::Function {
     defined.map(|_| function).expect("there is memory for code")
 }
 
-/// Notes the frames, and returns zero.
+/// Notes the frames, releases their locks, and returns zero.
 fn finish(Deoptimization { function, frames, .. }: &Deoptimization) -> Scalar {
     let types =
         RUNNING.with_borrow(|functions| functions[function[1..].parse::<usize>().expect("it is numbered")].clone());
     let word = |(value, &ty): (&Option<Scalar>, &Type)| value.map(|value| normal(ty, value.to_bits()));
     let seen = frames.iter().map(|frame| (frame.offset, frame.values.iter().zip(&types).map(word).collect()));
-    EVENTS.with_borrow_mut(|events| events.push(Event::Deoptimization(seen.collect())));
+    let in_variables =
+        frames.iter().flat_map(|frame| frame.values[types.len()..].iter().flatten()).map(|object| object.to_bits());
+    let locked = || frames.iter().rev().flat_map(|frame| &frame.locks).map(|object| object.0 as u64);
+    let objects = heap::describe(&Vec::from_iter(in_variables.chain(locked())));
+    EVENTS.with_borrow_mut(|events| events.push(Event::Deoptimization(seen.collect(), objects)));
+    locked().for_each(|object| heap::object(object).locks.update(|count| count - 1));
     Scalar::from_bits(TYPES[frames[0].function as usize].class(), 0)
 }
 
@@ -217,10 +258,11 @@ fn text_of(program: &Program) -> String {
     let (texts, results) =
         (Arc::new(Mutex::new(Vec::new())), Vec::from_iter(program.0.iter().map(|f| f.result.class())));
     let kept = texts.clone();
-    let options = Options::default().interpret(true).on_phase(move |name, _, g| {
+    let host = Host { is_demanding: false, has_objects: program.0[0].has_objects };
+    let options = host.options().interpret(true).on_phase(move |name, phase, g| {
         let mut texts = kept.lock().expect("nothing panics with it");
-        let result = results.get(texts.len()).copied();
-        texts.push(text::print_function(name, g, &text::Names::default(), result));
+        let result = results.iter().rev().nth(texts.len()).copied();
+        texts.splice(..0, (phase == "parse").then(|| text::print_function(name, g, &text::Names::default(), result)));
     });
     let error = Jit::with_options(options).and_then(|jit| compile(&jit, program)).err();
     let texts = std::mem::take(&mut *texts.lock().expect("nothing panics with it"));

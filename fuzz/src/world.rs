@@ -1,5 +1,6 @@
 //! What a program calls and leaves behind, however it is run.
 
+use crate::heap;
 use crate::operators::normal;
 use crate::program::{REGION_SIZE, REGIONS};
 use sargasso::{Primitive, Reference, Type};
@@ -14,7 +15,9 @@ pub type Frame = (u32, Vec<Option<u64>>);
 #[derive(Clone, PartialEq, Debug)]
 pub enum Event {
     Call(Vec<u64>),
-    Deoptimization(Vec<Frame>),
+    /// The frames, and the objects of their variables and locks.
+    Deoptimization(Vec<Frame>, Vec<u64>),
+    Escape(Vec<u64>),
 }
 
 #[derive(Clone, Copy, PartialEq, Debug)]
@@ -32,6 +35,7 @@ pub struct Observation {
     pub ending: Ending,
     pub events: Vec<Event>,
     pub memory: Memory,
+    pub objects: Vec<u64>,
 }
 
 thread_local! {
@@ -44,6 +48,10 @@ pub fn note_call(arguments: Vec<u64>) -> u64 {
         arguments.iter().fold(1, |hash: u64, word| (hash ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(29));
     EVENTS.with_borrow_mut(|events| events.push(Event::Call(arguments)));
     hash
+}
+
+pub fn note_escape(object: u64) {
+    EVENTS.with_borrow_mut(|events| events.push(Event::Escape(heap::escape(object))));
 }
 
 /// Whether the host throws instead of returning this.

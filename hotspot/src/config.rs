@@ -244,7 +244,7 @@ looked_up!(
             has_rescue_slot = "HCC_HAS_DEOPT_RESCUE_SLOT", has_map = "DI_HAS_REFERENCE_MAP",
             has_saved_registers = "DI_HAS_CALLEE_SAVE_INFO", has_frames = "DI_HAS_FRAMES",
             has_locals = "DIF_HAS_LOCALS", has_stack = "DIF_HAS_STACK", has_locks = "DIF_HAS_LOCKS",
-            during_call = "DIF_DURING_CALL", rethrows = "DIF_RETHROW_EXCEPTION",
+            during_call = "DIF_DURING_CALL", rethrows = "DIF_RETHROW_EXCEPTION", virtual_object = "VIRTUAL_OBJECT_ID2",
         }
         "Deoptimization::" {
             null_check = "Reason_null_check", range_check = "Reason_range_check", class_check = "Reason_class_check",

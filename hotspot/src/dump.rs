@@ -1,31 +1,40 @@
 //! Watches one compilation: its times, and its graphs if they are to be dumped.
 
-use crate::Options;
+use crate::{Options, stress};
 use sargasso_compiler::{Observer, Timings};
-use sargasso_ir::{Graph, text};
+use sargasso_ir::{Graph, inlining, text};
 use std::io::Write;
 use std::sync::Once;
 use std::time::Duration;
 
 /// A file's name stays well within what file systems take.
 const MAX_NAME_LENGTH: usize = 150;
+/// A phase that always runs, when all calls have been decided.
+const AFTER_INLINING: &str = "lower-guards";
 
 pub struct Watcher<'a> {
     options: &'a Options,
     pub timings: Timings,
     /// The method's name and its dump so far, if it is to be dumped.
     dump: Option<(String, String)>,
+    /// The method's name, if its inlining is to be traced.
+    traced: Option<String>,
+    /// The compilation's seed for stress, and how many optional phases have had their turn.
+    turn: (u64, u32),
 }
 
 impl<'a> Watcher<'a> {
     pub fn new(options: &'a Options) -> Self {
-        Self { options, timings: Timings::default(), dump: None }
+        Self { options, timings: Timings::default(), dump: None, traced: None, turn: (0, 0) }
     }
 
-    /// Starts a dump, if the options ask for one of this method.
-    pub fn begin(&mut self, name: impl FnOnce() -> String) {
+    /// Starts a dump and a trace, as far as the options ask for those of this method.
+    pub fn begin(&mut self, id: u32, name: impl FnOnce() -> String) {
         let is_chosen = |name: &String| self.options.method_filter.as_ref().is_none_or(|filter| filter.matches(name));
-        self.dump = self.options.dump.then(name).filter(is_chosen).map(|name| (name, String::new()));
+        let name = (self.options.dump || self.options.trace_inlining).then(name).filter(is_chosen);
+        self.dump = name.clone().filter(|_| self.options.dump).map(|name| (name, String::new()));
+        self.traced = name.filter(|_| self.options.trace_inlining);
+        self.turn = (self.options.stress_seed ^ u64::from(id) << 32, 0);
     }
 
     /// Writes the dump in one piece, so that those of several threads do not mix. A failure never stops the program.
@@ -52,11 +61,20 @@ impl Observer for Watcher<'_> {
         self.options.verify || cfg!(debug_assertions)
     }
 
+    fn skips(&mut self, phase: &str) -> bool {
+        self.turn.1 += 1;
+        self.options.stress.phases && stress::drops_phase(self.turn.0, phase, self.turn.1)
+    }
+
     fn wants_graphs(&self) -> bool {
-        self.dump.is_some()
+        self.dump.is_some() || self.traced.is_some()
     }
 
     fn graph(&mut self, phase: &'static str, g: &Graph<'_>) {
+        if let Some(name) = self.traced.take_if(|_| phase == AFTER_INLINING) {
+            let trace = format!("Inlining in {}\n{}", name.escape_debug(), inlining::tree(g));
+            _ = std::io::stderr().write_all(trace.as_bytes());
+        }
         if let Some((name, dump)) = &mut self.dump {
             dump.push_str(&format!("== {} after {phase} ==\n{}\n", name.escape_debug(), text::print(g)));
         }

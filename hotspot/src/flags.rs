@@ -55,6 +55,7 @@ pub struct Flags {
     pub reserves_stack: bool,
     pub receiver_rows: usize,
     pub features: Features,
+    pub inlines: bool,
 }
 
 /// A flag that this build lacks counts as zero.
@@ -139,6 +140,7 @@ impl Flags {
             reserves_stack: flags.is_on("StackReservedPages"),
             receiver_rows: flags.number("TypeProfileWidth") as usize,
             features: flags.features(raw)?,
+            inlines: flags.is_on("Inline"),
         })
     }
 }

@@ -9,12 +9,12 @@ use crate::runtime::HotSpot;
 use crate::shapes::MethodShapes;
 use crate::statistics::Statistics;
 use crate::stubs::Stubs;
-use crate::{Address, Options, Recorder, Unsupported, Vm, VmConfiguration};
+use crate::{Address, Options, Recorder, Unsupported, Vm, VmConfiguration, stress};
 use sargasso_backend::Backend;
 use sargasso_backend_x64::X64;
 use sargasso_compiler::{CompileError, Compiler, Observer, Request, panic_message};
-use sargasso_ir::Bailout;
 use sargasso_ir::runtime::Functions;
+use sargasso_ir::{Bailout, Graph};
 use sargasso_java::Metadata;
 use sargasso_phases::{Phase, Suite, UnknownPhase, suites};
 use std::cell::RefCell;
@@ -68,6 +68,11 @@ pub struct Jit {
 fn suite(options: &Options) -> Result<Suite, UnknownPhase> {
     let mut suite = suites::all();
     suite.insert_before("lower-custom", Phase::required("lower-runtime-operations", lower_runtime_operations))?;
+    if options.stress.guards {
+        let seed = options.stress_seed;
+        let fail_guards = move |mut g: Graph| stress::fail_guards(&mut g, seed);
+        suite.insert_after("lower-guards", Phase::required("fail-guards", fail_guards))?;
+    }
     let disabled: std::collections::BTreeSet<_> = options.disabled_phases.iter().collect();
     disabled.into_iter().try_for_each(|name| suite.disable(name))?;
     Ok(suite)
@@ -131,9 +136,7 @@ impl Jit {
     }
 
     fn host(&self, vm: Rc<dyn Vm>, task: Task) -> HotSpot {
-        // The parser inlines too.
-        let inlines = !self.options.disabled_phases.iter().any(|phase| phase == "inline");
-        HotSpot::new(VmMetadata::new(vm, self.config.clone(), task), inlines)
+        HotSpot::new(VmMetadata::new(vm, self.config.clone(), task), self.options.policy(self.config.flags.inlines))
     }
 
     fn checked_attempt(&self, vm: &Rc<dyn Vm>, task: Task, watcher: &mut Watcher) -> Outcome {
@@ -159,7 +162,7 @@ impl Jit {
     fn attempt(&self, vm: Rc<dyn Vm>, stubs: &Stubs, task: Task, watcher: &mut Watcher) -> Outcome {
         thread_local!(static TOOLS: RefCell<Option<(Compiler, Backend<X64>)>> = const { RefCell::new(None) });
         let host = Rc::new(self.host(vm.clone(), task));
-        watcher.begin(|| name_of(&host));
+        watcher.begin(task.id, || name_of(&host));
         // A panic outside the compiler proper drops the tools too.
         let mut tools = TOOLS.take().unwrap_or_else(|| {
             let options = self.options.clone();
@@ -193,7 +196,7 @@ impl Jit {
         (compiler, backend): &mut (Compiler, Backend<X64>),
         watcher: &mut Watcher,
     ) -> Result<u32, Rejection> {
-        let mut shapes = MethodShapes::new(host, stubs, task.entry.is_some());
+        let mut shapes = MethodShapes::new(host, stubs, task.entry.is_some(), self.options.stress.withheld_registers());
         let target = &mut backend.target(self.config.flags.features, &mut shapes);
         let request = Request {
             runtime: host.clone(),

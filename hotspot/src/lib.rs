@@ -16,6 +16,7 @@ mod recording;
 mod runtime;
 mod shapes;
 mod statistics;
+mod stress;
 mod stubs;
 mod vm;
 
@@ -23,4 +24,5 @@ pub use config::{Unsupported, VmConfiguration};
 pub use jit::{Jit, Outcome, Task};
 pub use options::{MethodFilter, Options};
 pub use recording::{Recorder, Replay};
+pub use stress::Stress;
 pub use vm::{Address, Answer, Installation, Question, Vm};

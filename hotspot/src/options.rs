@@ -1,12 +1,13 @@
 //! The options, which users give as system properties: `-Dsargasso.Statistics=true`.
 
-use crate::Unsupported;
+use crate::{Stress, Unsupported};
+use sargasso_phases::inlining::{self, Policy};
 use std::path::PathBuf;
 use wildmatch::WildMatch;
 
 const PREFIX: &str = "sargasso.";
-const NAMES: &str =
-    "Statistics, Dump, DumpPath, MethodFilter, DisablePhases, Verify, CheckAllocation, CheckReplay, CrashAt";
+const NAMES: &str = "Statistics, Dump, DumpPath, MethodFilter, TraceInlining, InliningPolicy, DisablePhases, Verify, \
+    CheckAllocation, CheckReplay, Stress, StressSeed, CrashAt";
 
 /// A choice of methods: patterns such as `add`, `Foo.add` or `java.util.*.put*`, with commas between them. One that
 /// starts with `~` excludes.
@@ -70,8 +71,16 @@ pub struct Options {
     pub dump: bool,
     /// The folder for dumps. Without one they go to standard error.
     pub dump_path: Option<PathBuf>,
-    /// The methods to dump.
+    /// The methods to dump or trace.
     pub method_filter: Option<MethodFilter>,
+    /// Print each compilation's calls, with what was decided of each and why.
+    pub trace_inlining: bool,
+    /// The index of the inlining policy among the standard ones.
+    inlining_policy: usize,
+    /// What is made harder than it need be.
+    pub stress: Stress,
+    /// What the stresses' random choices start from.
+    pub stress_seed: u64,
     /// The optional phases to leave out.
     pub disabled_phases: Vec<String>,
     /// Verify the graph after each phase.
@@ -99,16 +108,23 @@ impl Options {
                 "false" => Ok(false),
                 _ => Err(Unsupported(format!("-D{PREFIX}{name} takes true or false, not `{value}`."))),
             };
+            let list =
+                || Vec::from_iter(value.split(',').map(str::trim).filter(|item| !item.is_empty()).map(str::to_owned));
+            let wrong = |problem: String| Unsupported(format!("-D{PREFIX}{name} {problem}."));
             match name {
+                "TraceInlining" => options.trace_inlining = switch()?,
+                "InliningPolicy" => options.inlining_policy = policy_named(value).map_err(wrong)?,
+                "Stress" => options.stress = Stress::parse(&list()).map_err(wrong)?,
+                "StressSeed" => {
+                    options.stress_seed =
+                        value.parse().map_err(|_| wrong(format!("takes a whole number, not `{value}`")))?
+                }
                 "Statistics" => options.statistics = switch()?,
                 // Graal's users give a level, as in `Dump=:2`. There is one.
                 "Dump" => options.dump = value.starts_with(':') || switch()?,
                 "DumpPath" => options.dump_path = Some(value.into()),
                 "MethodFilter" => options.method_filter = Some(MethodFilter::new(value)),
-                "DisablePhases" => {
-                    options.disabled_phases =
-                        value.split(',').map(str::trim).filter(|name| !name.is_empty()).map(str::to_owned).collect()
-                }
+                "DisablePhases" => options.disabled_phases = list(),
                 "Verify" => options.verify = switch()?,
                 "CheckAllocation" => options.check_allocation = switch()?,
                 "CheckReplay" => options.check_replay = switch()?,
@@ -118,4 +134,29 @@ impl Options {
         }
         Ok(options)
     }
+
+    /// What decides which calls are inlined. The parser inlines too, so it is not enough to leave the phase out.
+    pub(crate) fn policy(&self, may_inline: bool) -> &'static dyn Policy {
+        match () {
+            () if !may_inline || self.disabled_phases.iter().any(|phase| phase == "inline") => {
+                &inlining::IntrinsicsOnly
+            }
+            () if self.stress.inlining => &inlining::Everything,
+            () => POLICIES[self.inlining_policy].1,
+        }
+    }
+}
+
+/// The default comes first.
+const POLICIES: [(&str, &dyn Policy); 4] = [
+    ("exploring", &inlining::Exploring),
+    ("greedy", &inlining::Greedy),
+    ("everything", &inlining::Everything),
+    ("intrinsics", &inlining::IntrinsicsOnly),
+];
+
+fn policy_named(name: &str) -> Result<usize, String> {
+    let names = POLICIES.map(|policy| policy.0);
+    let index = names.iter().position(|own| own.eq_ignore_ascii_case(name));
+    index.ok_or_else(|| format!("takes one of {}, not `{name}`", names.join(", ")))
 }

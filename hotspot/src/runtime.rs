@@ -3,6 +3,7 @@
 use crate::Address;
 use crate::config::Config;
 use crate::metadata::VmMetadata;
+use sargasso_ir::inlining::Policy;
 use sargasso_ir::runtime::{Functions, Lowering, Objects};
 use sargasso_ir::{Graph, Runtime, TypeId};
 use sargasso_java::Java;
@@ -19,9 +20,9 @@ pub struct HotSpot {
 }
 
 impl HotSpot {
-    pub fn new(metadata: VmMetadata, inlines: bool) -> Self {
+    pub fn new(metadata: VmMetadata, policy: &'static dyn Policy) -> Self {
         let metadata = Rc::new(metadata);
-        Self { java: Java::new(metadata.clone()).with_inlining(inlines), metadata, embedded: RefCell::default() }
+        Self { java: Java::new(metadata.clone()).with_policy(policy), metadata, embedded: RefCell::default() }
     }
 
     /// The runtime of a graph that this crate is compiling.
@@ -60,5 +61,9 @@ impl Runtime for HotSpot {
 
     fn interrupts_frames(&self) -> bool {
         true
+    }
+
+    fn anchors_accesses(&self) -> bool {
+        self.java.anchors_accesses()
     }
 }

@@ -48,7 +48,8 @@ pub enum Question {
     IsSubtype { sub: Address, of: Address },
     /// Word.
     HasFinalizableSubclass(Address),
-    /// For each field that a class declares, its name's index in the constant pool and its offset. Words.
+    /// For each field that a class declares: the indices of its name and its descriptor, its offset, its access flags
+    /// and its VM flags. Words.
     DeclaredFields(Address),
     /// Object.
     Mirror(Address),

@@ -74,6 +74,11 @@ impl<'g, 'w> Builder<'g, 'w> {
         Self { path: Some(Path { last: graph.start(), state: None }), graph, has_missed_path: false }
     }
 
+    /// Builds on nowhere, until a path is resumed.
+    pub fn without_path(graph: &'g mut Graph<'w>) -> Self {
+        Self { graph, path: None, has_missed_path: false }
+    }
+
     /// Whether the current path can be reached.
     #[inline]
     pub fn is_reachable(&self) -> bool {
@@ -86,9 +91,9 @@ impl<'g, 'w> Builder<'g, 'w> {
         Some(self.path?.last)
     }
 
-    /// Builds on at a merge that was made with [`Graph::add_open_merge`].
-    pub fn resume_at_merge(&mut self, merge: NodeId) {
-        self.resume(Some(Path { last: merge, state: None }));
+    /// Builds on after a node that nothing follows, such as a merge that was made with [`Graph::add_open_merge`].
+    pub fn resume_after(&mut self, last: NodeId) {
+        self.resume(Some(Path { last, state: None }));
     }
 
     /// Leads the paths that have jumped to `label` into a merge that was made with [`Graph::add_open_merge`].
@@ -137,6 +142,14 @@ impl<'g, 'w> Builder<'g, 'w> {
     pub fn append<K: Node>(&mut self, mut node: K) -> NodeId {
         const { assert!(matches!(K::SHAPE.role, Role::Fixed | Role::Sink), "only fixed nodes and sinks are appended") };
         self.append_any(&mut node)
+    }
+
+    /// Appends a fixed node that has been added to the graph, and is not linked yet.
+    pub fn append_node(&mut self, id: NodeId) {
+        match self.path {
+            Some(path) => self.link(path, id, self.is_effect(id)),
+            None => self.kill_control(id),
+        }
     }
 
     /// Appends or adds a node, as its role demands.
@@ -358,7 +371,7 @@ impl<'g, 'w> Builder<'g, 'w> {
         let Some(path) = self.suspend() else { return Loop { header: NodeId::NONE, values: values.into() } };
         let entry = self.close(path, End);
         let ends = self.list(&[entry]);
-        let header = self.add(LoopBegin { ends });
+        let header = self.add(LoopBegin { ends, is_short: false });
         self.resume(Some(Path { last: header, state: path.state.filter(|_| self.stage() >= Stage::StatesAssigned) }));
         let values = values.iter().enumerate().map(|(slot, &value)| {
             if !changes(slot) || self.stamp(value).class().is_none() {
@@ -492,7 +505,7 @@ impl<'w> Graph<'w> {
             return self.expand(id, lower);
         }
         self.set_current_position(self.position(id));
-        let mut b = Builder { graph: self, path: None, has_missed_path: false };
+        let mut b = Builder::without_path(self);
         match (lower(&mut b), b.has_missed_path) {
             (_, true) => {
                 self.fail(Bailout::new(format!("a {kind:?} lowers to fixed nodes, so it must be `#[node(fixed)]`")))
@@ -504,8 +517,9 @@ impl<'w> Graph<'w> {
 
     /// The call that an [`Invoke`] makes.
     pub fn call_of(&self, id: NodeId) -> Call {
-        let Invoke { function, dispatch, arguments, state, result, frequency, .. } = self.node(id);
-        Call { function, dispatch, arguments: self.items(arguments).into(), state, result, frequency }
+        let Invoke { function, dispatch, arguments, state, result, frequency, exception, .. } = self.node(id);
+        let (arguments, has_handler) = (self.items(arguments).into(), exception.is_some());
+        Call { function, dispatch, arguments, state, result, frequency, has_handler }
     }
 
     /// Replaces an [`Invoke`] by the code that `body` builds, whose exceptions go where the call's went.
@@ -524,7 +538,7 @@ impl<'w> Graph<'w> {
         // The handler's code stays whole while the body is built, so that merges which it enters outlive the call.
         let mut thrown = Label::default();
         self.expand(id, |b| body(b, Handler::Catch(&mut thrown)));
-        let mut b = Builder { graph: self, path: None, has_missed_path: false };
+        let mut b = Builder::without_path(self);
         match (b.bind(thrown), b.path) {
             (Some(values), Some(path)) => {
                 self.replace_uses(exception, values[0]);

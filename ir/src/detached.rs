@@ -3,12 +3,34 @@
 use crate::analysis::{BlockId, Schedule};
 use crate::graph::Payload;
 use crate::nodes::{
-    Checkpoint, FrameState, Guard, If, Invoke, LoopBegin, LoopEnd, Parameter, Phi, Return, Switch, Unwind,
+    Checkpoint, Deoptimize, Fail, FrameState, FunctionPointer, Guard, If, Invoke, LoopBegin, LoopEnd, Parameter, Phi,
+    Return, StackSlot, Switch, Trap, Unwind,
 };
 use crate::row::{EdgeCursor, RowReader};
 use crate::runtime::{Call, Handler};
 use crate::{Bailout, Builder, DataHeap, Graph, Kind, Label, Loop, Node, NodeId, NodeMap, Role, Values};
+use crate::{FunctionId, Probability};
 use std::ops::Range;
+
+/// What a graph's own numbers become in the graph that it is inlined into. The default keeps them.
+#[derive(Default)]
+pub struct Renumbering {
+    /// Functions that it calls or points to, in order, each with its new id.
+    pub functions: Vec<(FunctionId, FunctionId)>,
+    /// What is added to the number of each speculation.
+    pub speculations: u32,
+}
+
+impl Renumbering {
+    fn function(&self, old: FunctionId) -> FunctionId {
+        self.functions.binary_search_by_key(&old, |pair| pair.0).map_or(old, |index| self.functions[index].1)
+    }
+
+    fn trap(&self, trap: Trap) -> Trap {
+        let added = if trap.fails { 0 } else { self.speculations };
+        Trap { speculation: trap.speculation.map(|number| number + added), ..trap }
+    }
+}
 
 pub(crate) struct Record {
     pub kind: Kind,
@@ -28,7 +50,7 @@ pub(crate) struct DetachedBlock {
 /// A compact, scheduled copy of a graph. It can be shared between threads.
 ///
 /// Decoding goes through a [`Builder`], so nodes fold as they arrive and a branch that the arguments decide is never
-/// made. The ids of types, fields, objects and functions are copied as they are.
+/// made. The ids of types, fields and objects are copied as they are.
 pub struct DetachedGraph {
     /// First a placeholder for absent inputs, then the constants, then the blocks' nodes.
     pub(crate) records: Vec<Record>,
@@ -93,6 +115,15 @@ impl DetachedGraph {
         self.records.len() - 1
     }
 
+    /// Its size as a [`Callee`](crate::runtime::Callee): two for each node that takes code.
+    pub fn size(&self) -> u32 {
+        let takes_code = |Record { kind, .. }: &&Record| {
+            let is_mark = [FrameState::kind(), Checkpoint::kind(), crate::nodes::Pi::kind()].contains(kind);
+            matches!(kind.shape().role, Role::Floating | Role::Fixed | Role::Split) && !is_mark
+        };
+        2 * self.records[1..].iter().filter(takes_code).count() as u32
+    }
+
     /// Builds the graph in place of `call`, as [`Functions::inline`](crate::runtime::Functions::inline) must, and
     /// returns its result.
     ///
@@ -103,9 +134,18 @@ impl DetachedGraph {
         b: &mut Builder<'_, '_>,
         call: &Call,
         handler: Handler<'_>,
+        renumbering: &Renumbering,
     ) -> Result<Option<NodeId>, Bailout> {
+        let position = b.current_position();
+        if b.scopes().is_empty() {
+            b.enter_scope(FrameState::NO_FUNCTION);
+            b.set_current_position(position);
+        }
+        b.enter_scope(call.function);
         let mut decoder = Decoder {
             source: self,
+            renumbering,
+            first_slot: None,
             call,
             handler,
             values: vec![NodeId::NONE; self.records.len()],
@@ -116,6 +156,7 @@ impl DetachedGraph {
         b.jump(&mut decoder.entries[0], &[]);
         (1..self.blocks[0].records.start).for_each(|constant| decoder.copy(b, constant as usize));
         (0..self.blocks.len()).try_for_each(|block| decoder.block(b, block))?;
+        b.set_current_position(position);
         Ok(b.bind(decoder.returned).and_then(|values| values.first().copied()))
     }
 
@@ -137,6 +178,9 @@ impl DetachedGraph {
 
 struct Decoder<'a, 'h> {
     source: &'a DetachedGraph,
+    renumbering: &'a Renumbering,
+    /// What is added to the keys of stack slots, to keep them apart from the caller's.
+    first_slot: Option<u32>,
     call: &'a Call,
     handler: Handler<'h>,
     /// What each record has become.
@@ -177,12 +221,19 @@ impl Decoder<'_, '_> {
             let missing = || Bailout::new("a call has fewer arguments than its callee has parameters");
             self.values[record] = *self.call.arguments.get(index as usize).ok_or_else(missing)?;
         } else if let Some(state) = self.read::<FrameState>(b, record) {
-            self.values[record] = b.add(FrameState { outer: state.outer.or(self.call.state), ..state });
+            let is_empty = state.function == FrameState::NO_FUNCTION && state.values.is_empty();
+            let outer = state.outer.or(self.call.state.filter(|_| !is_empty));
+            self.values[record] = b.add(FrameState { outer, ..state });
         } else if let Some(Checkpoint { state }) = self.read(b, record) {
             b.checkpoint(state);
         } else if let Some(Guard { condition, state, negated, trap }) = self.read(b, record) {
             let condition = if negated { b.not(condition) } else { condition };
-            self.values[record] = b.guard_with_state(condition, state, trap).unwrap_or_else(|| b.anchor());
+            self.values[record] = self.guard(b, condition, state, trap).unwrap_or_else(|| b.anchor());
+        } else if let Some(Deoptimize { state, trap }) = self.read(b, record) {
+            let never = b.truth(false);
+            self.guard(b, never, state, trap);
+        } else if let Some(FunctionPointer { function }) = self.read(b, record) {
+            self.values[record] = b.add(FunctionPointer { function: self.renumbering.function(function) });
         } else if let Some(invoke) = self.read(b, record) {
             self.invoke(b, record, invoke, successors.get(..2).filter(|_| record + 1 == block.records.end as usize));
         } else if let Some(Return { value }) = self.read(b, record) {
@@ -210,6 +261,19 @@ impl Decoder<'_, '_> {
         Ok(())
     }
 
+    /// A trap that fails must run the caller's cleanups.
+    fn guard(&mut self, b: &mut Builder<'_, '_>, holds: NodeId, state: Option<NodeId>, trap: Trap) -> Option<NodeId> {
+        let (true, Handler::Catch(cleanups)) = (trap.fails, self.handler.reborrow()) else {
+            return b.guard_with_state(holds, state, self.renumbering.trap(trap));
+        };
+        let (fails, held_by_host) = (b.not(holds), b.null());
+        b.if_then(fails, Probability::RARE, |b| {
+            b.append(Fail { reason: trap.reason, code: trap.speculation });
+            b.jump(cleanups, &[held_by_host]);
+        });
+        None
+    }
+
     fn enter(&mut self, b: &mut Builder<'_, '_>, paths: &[Option<crate::Path>], successors: &[u32]) {
         for (&path, &successor) in paths.iter().zip(successors) {
             b.resume(path);
@@ -226,8 +290,9 @@ impl Decoder<'_, '_> {
             None if invoke.deoptimizes_on_throw => Handler::Deoptimize,
             None => self.handler.reborrow(),
         };
-        let value =
-            b.invoke(&Call { function, dispatch, arguments, state, result, frequency }, handler, invoke.settled);
+        let function = self.renumbering.function(function);
+        let call = Call { function, dispatch, arguments, state, result, frequency, has_handler: edges.is_some() };
+        let value = b.invoke(&call, handler, invoke.settled);
         self.values[record] = value.unwrap_or(NodeId::NONE);
         if let Some(edges) = edges {
             b.jump(&mut self.entries[edges[0] as usize], &[]);
@@ -235,7 +300,14 @@ impl Decoder<'_, '_> {
     }
 
     fn copy(&mut self, b: &mut Builder<'_, '_>, record: usize) {
-        self.values[record] = self.with_reader(b, record, self.source.records[record].kind.0.rebuild);
+        self.values[record] = match self.read::<StackSlot>(b, record) {
+            Some(slot) => {
+                let last_key = || b.nodes().filter_map(|id| b.get::<StackSlot>(id)).map(|own| own.key).max();
+                let first = *self.first_slot.get_or_insert_with(|| last_key().map_or(0, |last| last.wrapping_add(1)));
+                b.add(StackSlot { key: slot.key.wrapping_add(first), ..slot })
+            }
+            None => self.with_reader(b, record, self.source.records[record].kind.0.rebuild),
+        };
     }
 
     fn read<K: Node>(&self, b: &mut Builder<'_, '_>, record: usize) -> Option<K> {

@@ -66,6 +66,12 @@ impl<T: Clone> NodeMap<T> {
         self.0.resize(g.id_limit(), value);
     }
 
+    /// The node's entry, unless the node is newer than the table.
+    #[inline]
+    pub fn get(&self, id: NodeId) -> Option<&T> {
+        self.0.get(id.index())
+    }
+
     /// Gives `value` to the nodes that were added since the last reset.
     pub fn grow(&mut self, g: &crate::Graph<'_>, value: T) {
         self.0.resize(g.id_limit(), value);

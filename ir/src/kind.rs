@@ -3,7 +3,7 @@
 use crate::interpreter::{Evaluated, Exit, Run};
 use crate::row::{EdgeCursor, RowReader, RowWriter};
 use crate::text::Fields;
-use crate::{Builder, Effects, Graph, NodeId, Stamp};
+use crate::{Builder, Effects, Graph, NodeId, Stamp, VirtualHeap, Virtualized};
 use bevy_ecs::component::Component;
 use bevy_ecs::entity::Entity;
 use bevy_ecs::world::World;
@@ -43,7 +43,8 @@ use std::sync::{LazyLock, Mutex, OnceLock, PoisonError};
 ///
 /// `#[node(...)]` takes at most one [`Role`] in lower case, the flags of [`Shape`], and the traits that the kind
 /// implements: `stamp` ([`InferStamp`]), `fold` ([`Fold`]), `simplify` ([`Simplify`]), `memory` ([`Memory`]),
-/// `lower` ([`Lower`]), `validate` ([`Validate`]) and `evaluate` ([`Evaluate`](crate::Evaluate)).
+/// `lower` ([`Lower`]), `virtualize` ([`Virtualize`](crate::Virtualize)), `validate` ([`Validate`]) and `evaluate`
+/// ([`Evaluate`](crate::Evaluate)).
 ///
 /// The struct is a copy of a node. A `Query<&Clamp>` shows the nodes as they were when the phase began, and
 /// [`Graph::get`] as they are now. Either is safe to build on, because an input that has since been replaced stands for
@@ -98,6 +99,10 @@ pub trait Node: Component + Clone {
         Effects::NONE
     }
 
+    #[doc(hidden)]
+    fn try_virtualize(&self, _: &mut Graph<'_>, _: &mut dyn VirtualHeap) -> Option<Virtualized> {
+        None
+    }
     #[doc(hidden)]
     fn try_lower(&self, _: &mut Builder<'_, '_>) -> Option<NodeId> {
         None
@@ -255,6 +260,8 @@ pub struct Shape {
     pub simplifies: bool,
     /// It implements [`Lower`].
     pub lowers: bool,
+    /// It implements [`Virtualize`](crate::Virtualize).
+    pub virtualizes: bool,
     /// It implements [`Evaluate`](crate::Evaluate).
     pub evaluates: bool,
 }
@@ -287,6 +294,8 @@ pub struct KindInfo {
     pub(crate) canonicalize: fn(&mut Graph<'_>, NodeId),
     pub(crate) effects: fn(&Graph<'_>, NodeId) -> Effects,
     pub(crate) lower: fn(&mut Builder<'_, '_>, NodeId) -> Option<NodeId>,
+    pub(crate) virtualize: fn(&mut Graph<'_>, NodeId, &mut dyn VirtualHeap) -> Option<Virtualized>,
+    pub(crate) copy: fn(&mut Graph<'_>, NodeId, &[NodeId]) -> NodeId,
     pub(crate) show_data: fn(&Graph<'_>, NodeId, &mut Fields<'_>),
     pub(crate) parse_data: fn(&mut Graph<'_>, &mut Fields<'_>) -> Result<u128, String>,
     pub(crate) add_as_written: AddAsWritten,
@@ -307,6 +316,8 @@ impl KindInfo {
             canonicalize: |g, id| g.canonicalize_node::<K>(id),
             effects: |g, id| g.node::<K>(id).memory_effects(),
             lower: |b, id| b.node::<K>(id).try_lower(b),
+            virtualize: |g, id, heap| g.node::<K>(id).try_virtualize(g, heap),
+            copy: copy::<K>,
             show_data: |g, id, fields| g.node::<K>(id).show_data(g, fields),
             parse_data: K::parse_data,
             add_as_written: add_as_written::<K>,
@@ -324,6 +335,17 @@ impl KindInfo {
     pub const fn kind(&'static self) -> Kind {
         Kind(self)
     }
+}
+
+/// Adds a node like `id` that has other inputs, and no successors yet.
+fn copy<K: Node>(g: &mut Graph<'_>, id: NodeId, inputs: &[NodeId]) -> NodeId {
+    let absent = crate::Values::from_elem(NodeId::NONE, g.successors(id).len() - usize::from(K::SHAPE.role.has_next()));
+    let [inputs, successors] = [(inputs, K::SHAPE.inputs), (&absent, K::SHAPE.successors)].map(|(targets, edges)| {
+        let has_list = edges.last().is_some_and(|edge| edge.arity == Arity::List);
+        EdgeCursor { targets, slot: if has_list { g.list(targets).start } else { 0 }, loose: true }
+    });
+    let node = K::read(&mut RowReader { inputs, successors, payload: g.payload(id).into(), heap: g.heap() });
+    g.add(node)
 }
 
 /// Adds a node without folding it. One that `is_incomplete` has stand-ins for inputs, which must not narrow its stamp.

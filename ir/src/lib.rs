@@ -15,6 +15,7 @@ mod data;
 mod detached;
 mod graph;
 mod id;
+pub mod inlining;
 pub mod interpreter;
 mod kind;
 mod location;
@@ -24,11 +25,12 @@ pub mod runtime;
 mod stamp;
 pub mod text;
 mod verifier;
+mod virtualize;
 
 pub use bevy_ecs;
 pub use builder::{Builder, Label, Loop, Path, Values};
 pub use data::{Data, DataHeap, Probability};
-pub use detached::DetachedGraph;
+pub use detached::{DetachedGraph, Renumbering};
 pub use graph::{Graph, GraphSystem, GraphWorld, Jumps, Position, Scope, Stage};
 pub use id::{FieldId, FunctionId, NodeId, NodeList, NodeMap, ObjectId, TypeId};
 pub use interpreter::{Evaluate, Scalar};
@@ -41,6 +43,7 @@ pub use sargasso_nodes_derive::{Data, Node, Text};
 pub use stamp::{FloatStamp, IntStamp, Nullness, ReferenceStamp, Stamp, ValueClass};
 pub use text::Text;
 pub use verifier::{VerifyError, verify};
+pub use virtualize::{Allocation, Cell, VirtualHeap, Virtualize, Virtualized};
 
 /// Why a graph cannot be compiled. It costs that one compilation.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

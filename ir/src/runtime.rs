@@ -1,6 +1,9 @@
 //! What differs between hosts. Every method has a default for a host that lacks the feature.
 
-use crate::nodes::{Access, Atomic, Dispatch, Equals, Literal, MemoryType, NewArray, NewObject, Read, Trap, Write};
+use crate::inlining::Policy;
+use crate::nodes::{
+    Access, Atomic, Dispatch, Equals, FrameState, Literal, MemoryType, NewArray, NewObject, Read, Trap, Write,
+};
 use crate::{Bailout, Builder, FieldId, FunctionId, Graph, Label, NodeId, ObjectId, ReferenceStamp, Stamp, TypeId};
 use smallvec::SmallVec;
 use std::any::Any;
@@ -34,8 +37,15 @@ pub trait Runtime: Any {
     }
 
     /// Whether the host takes over a running frame by itself: at a safepoint, at a return, and when an access to any
-    /// address faults. Safepoints then need states, a call serves as a poll, and such an access stands alone.
+    /// address faults. Safepoints then need states, a call serves as a poll, and such an access stands alone. The host
+    /// also rebuilds virtual objects and elided locks; for other hosts, the code does before it deoptimizes.
     fn interrupts_frames(&self) -> bool {
+        false
+    }
+
+    /// Whether the object of each access is a [`Pi`](crate::nodes::Pi) of every test for null or a type that the access
+    /// needs. A load can then leave a loop together with its object.
+    fn anchors_accesses(&self) -> bool {
         false
     }
 
@@ -61,6 +71,17 @@ pub struct FieldLayout {
     pub memory_type: MemoryType,
     /// What it can hold.
     pub stamp: Stamp,
+}
+
+/// The boxes that a host shares.
+#[derive(Clone, Copy, Debug)]
+pub struct BoxCache {
+    /// An array that has the box of each value, from `min` on.
+    pub array: ObjectId,
+    /// The least of those values.
+    pub min: i32,
+    /// The greatest.
+    pub max: i32,
 }
 
 /// A host's types, fields and constant objects.
@@ -136,6 +157,16 @@ pub trait Objects {
         FieldLayout { offset: field.0 as i32, memory_type: MemoryType::I64, stamp: Stamp::I64 }
     }
 
+    /// Whether an object of this type need not exist while nothing can see it.
+    fn can_be_virtual(&self, of: TypeId) -> bool {
+        true
+    }
+
+    /// The boxes of this type that are never allocated anew.
+    fn box_cache(&self, of: TypeId) -> Option<BoxCache> {
+        None
+    }
+
     /// What is known of a constant object.
     fn object_stamp(&self, object: ObjectId) -> ReferenceStamp {
         ReferenceStamp::NON_NULL
@@ -208,6 +239,17 @@ pub struct Call {
     pub result: Stamp,
     /// How often it runs for each entry into the function being compiled.
     pub frequency: f32,
+    /// Whether it is an [`Invoke`](crate::nodes::Invoke) that has an exception successor.
+    pub has_handler: bool,
+}
+
+impl Call {
+    /// Whether it has a frame in which a slower tier can wait for the callee.
+    pub fn can_resume(&self, g: &Graph<'_>) -> bool {
+        self.state.is_some_and(|state| {
+            g.get::<FrameState>(state).is_some_and(|frame| frame.function != FrameState::NO_FUNCTION)
+        })
+    }
 }
 
 /// One type that a call's receiver has been seen to have.
@@ -249,10 +291,32 @@ pub enum Targets {
 pub enum Advice {
     /// The policy decides.
     None,
-    /// It is an intrinsic, or the program asks for it.
+    /// It is built as a few nodes, and has no body to grow the graph.
+    Intrinsic,
+    /// The program asks for it.
     Always,
-    /// It cannot or must not be inlined.
-    Never,
+    /// It cannot or must not be inlined, for this reason.
+    Never(&'static str),
+}
+
+impl Advice {
+    /// For a function that the host has no graph of.
+    pub const NO_BODY: Self = Self::Never("its body is not known");
+    /// For a function that deoptimizes, at a call that [cannot resume](Call::can_resume).
+    pub const NO_FRAME: Self = Self::Never("it deoptimizes, and the call has no frame");
+}
+
+/// What an optimization guesses. Once a guess has failed at some place, it is not made there again.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub enum Hunch {
+    /// The checks that each round of a loop makes of the same values pass, even if there is no round.
+    InvariantChecks,
+    /// So do those that only some rounds make.
+    ConditionalChecks,
+    /// A loop's indexes are in range for every value of its counter.
+    IndexRanges,
+    /// A field still holds what was first stored in it.
+    UnchangedField,
 }
 
 /// What an inlining policy knows of a function.
@@ -294,6 +358,11 @@ pub trait Functions {
         true
     }
 
+    /// What decides on inlining, unless it is the default policy.
+    fn policy(&self) -> Option<&dyn Policy> {
+        None
+    }
+
     /// What the call can reach.
     fn targets(&self, g: &Graph<'_>, call: &Call) -> Targets {
         match call.dispatch {
@@ -304,7 +373,7 @@ pub trait Functions {
 
     /// What a policy needs to know of `function`, as the target of this call.
     fn callee(&self, g: &Graph<'_>, call: &Call, function: FunctionId) -> Callee {
-        Callee { size: 0, compiled_size: 0, advice: Advice::Never }
+        Callee { size: 0, compiled_size: 0, advice: Advice::NO_BODY }
     }
 
     /// Builds the body of `callee` in place of the call, and returns its result. The body's states have the call's
@@ -320,6 +389,20 @@ pub trait Functions {
         handler: Handler<'_>,
     ) -> Result<Option<NodeId>, Bailout> {
         Err(Bailout::new("the host has no body for a function that it advised to inline"))
+    }
+
+    /// Hears that all scopes but the first `count` have been discarded.
+    fn discard_scopes(&self, count: usize) {}
+
+    /// The trap for a guess that is checked at `state`, unless that has failed before. `instead_of` is the trap of the
+    /// check that it replaces, if there is one.
+    fn speculate(&self, g: &Graph<'_>, state: NodeId, hunch: Hunch, instead_of: Option<Trap>) -> Option<Trap> {
+        None
+    }
+
+    /// Whether a state that a guard could resume at suits an allocation too.
+    fn suits_safepoint(&self, g: &Graph<'_>, state: NodeId) -> bool {
+        true
     }
 
     /// The state from which the caller would make the call again.

@@ -90,7 +90,7 @@ fn fits(g: &Graph<'_>, input: NodeId, edge_type: EdgeType) -> bool {
         EdgeType::Reference => matches!(stamp, Stamp::Reference(_)),
         EdgeType::Condition => matches!(stamp, Stamp::Condition),
         EdgeType::Address => g.is::<Address>(input),
-        EdgeType::State => g.is::<FrameState>(input),
+        EdgeType::State => g.is_state(input),
         EdgeType::Guard => g.role(input).has_next(),
         EdgeType::Association | EdgeType::Control => true,
     }

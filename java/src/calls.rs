@@ -2,8 +2,9 @@
 
 use crate::bytecode::Instruction;
 use crate::{Assumption, Guess, Initialization, Java, Linkage, Method, Speculation, intrinsics, parser};
+use sargasso_ir::inlining::Policy;
 use sargasso_ir::nodes::{Dispatch, FrameState, Reason, Resume, Trap};
-use sargasso_ir::runtime::{Advice, Call, Callee, Functions, Handler, Objects, ReceiverCase, Targets};
+use sargasso_ir::runtime::{Advice, Call, Callee, Functions, Handler, Hunch, Objects, ReceiverCase, Targets};
 use sargasso_ir::{Bailout, Builder, FunctionId, Graph, NodeId, TypeId, Values};
 use smallvec::{SmallVec, smallvec};
 
@@ -169,6 +170,28 @@ impl Functions for Java {
         format!("{}.{}", self.type_name(method.holder), method.name)
     }
 
+    fn policy(&self) -> Option<&dyn Policy> {
+        Some(self.policy)
+    }
+
+    fn discard_scopes(&self, count: usize) {
+        self.summary.borrow_mut().methods.truncate(count);
+    }
+
+    fn speculate(&self, g: &Graph<'_>, state: NodeId, hunch: Hunch, instead_of: Option<Trap>) -> Option<Trap> {
+        // What the interpreter handles each time is bound to happen.
+        let state = g.get::<FrameState>(state).filter(|_| instead_of.is_none_or(|trap| !trap.keeps_code))?;
+        let speculation = Speculation { method: state.function, bci: state.offset, guess: Guess::Hunch(hunch) };
+        self.speculate(speculation, Reason::Constraint)
+    }
+
+    /// A JVM takes a safepoint's state at an `athrow` to mean that the exception is already on its way.
+    fn suits_safepoint(&self, g: &Graph<'_>, state: NodeId) -> bool {
+        let FrameState { function, offset, resume, .. } = g.node(state);
+        let instruction = || self.flow(function).ok()?.instruction_at(offset);
+        resume == Resume::Execute && instruction().is_some_and(|instruction| instruction != Instruction::Throw)
+    }
+
     fn targets(&self, g: &Graph<'_>, call: &Call) -> Targets {
         match self.sole_target(g, call) {
             Some((callee, callable)) => Targets::One { callee, callable },
@@ -180,11 +203,12 @@ impl Functions for Java {
         let method = self.metadata.method(function);
         let needed = if method.modifiers.is_static() { Initialization::Done } else { Initialization::Linked };
         let advice = match () {
-            () if self.metadata.class(method.holder).initialization < needed => Advice::Never,
+            () if self.metadata.class(method.holder).initialization < needed => Advice::Never("its class is not ready"),
             () if intrinsics::applicable(self, g, call, function).is_some() => {
-                return Callee { size: 0, compiled_size: 0, advice: Advice::Always };
+                return Callee { size: 0, compiled_size: 0, advice: Advice::Intrinsic };
             }
-            () if method.code_size == 0 || method.hints.dont_inline || !self.inlines => Advice::Never,
+            () if method.code_size == 0 => Advice::Never("it has no bytecode"),
+            () if method.hints.dont_inline => Advice::Never("an annotation or a command forbids it"),
             () if method.hints.force_inline => Advice::Always,
             () => Advice::None,
         };

@@ -5,8 +5,9 @@ use crate::intrinsics::Intrinsics;
 use crate::{Metadata, parser};
 use hashbrown::HashMap;
 use sargasso_ir::nodes::{Reason, Trap};
-use sargasso_ir::runtime::{FieldLayout, Functions, Objects};
+use sargasso_ir::runtime::{FieldLayout, Functions, Hunch, Objects};
 use sargasso_ir::{Bailout, Builder, FieldId, FunctionId, ObjectId, Runtime, Scope, TypeId};
+use sargasso_phases::inlining::{Exploring, Policy};
 use std::cell::{Ref, RefCell};
 use std::rc::Rc;
 
@@ -38,6 +39,8 @@ pub enum Guess {
     FastPath,
     /// It can be linked, though that has failed once.
     LinksAtLast,
+    /// What an optimization has guessed there.
+    Hunch(Hunch),
 }
 
 impl Guess {
@@ -49,6 +52,7 @@ impl Guess {
             Self::FastPath => 2,
             Self::LinksAtLast => 3,
             Self::Passes(reason) => 4 + reason as u8,
+            Self::Hunch(hunch) => 4 + Reason::ALL.len() as u8 + hunch as u8,
         }
     }
 }
@@ -91,7 +95,7 @@ impl Summary {
 /// Java, for one compilation.
 pub struct Java {
     pub(crate) metadata: Rc<dyn Metadata>,
-    pub(crate) inlines: bool,
+    pub(crate) policy: &'static dyn Policy,
     pub(crate) summary: RefCell<Summary>,
     flows: RefCell<HashMap<FunctionId, Result<Rc<Flow>, Bailout>>>,
     pub(crate) intrinsics: RefCell<HashMap<FunctionId, Intrinsics>>,
@@ -104,12 +108,12 @@ impl Java {
     /// Starts a compilation.
     pub fn new(metadata: Rc<dyn Metadata>) -> Self {
         let (summary, flows, intrinsics, fields, stable_arrays) = Default::default();
-        Self { metadata, inlines: true, summary, flows, intrinsics, fields, stable_arrays }
+        Self { metadata, policy: &Exploring, summary, flows, intrinsics, fields, stable_arrays }
     }
 
-    /// Sets whether calls are inlined, by the parser and by phases. Intrinsics are in any case.
-    pub fn with_inlining(self, inlines: bool) -> Self {
-        Self { inlines, ..self }
+    /// Sets what decides which calls are inlined, by the parser and by phases.
+    pub fn with_policy(self, policy: &'static dyn Policy) -> Self {
+        Self { policy, ..self }
     }
 
     /// Builds the graph of `method`. With `entry`, it starts at that offset and takes over an interpreter's frame.
@@ -170,6 +174,10 @@ impl Runtime for Java {
     }
 
     fn interrupts_frames(&self) -> bool {
+        true
+    }
+
+    fn anchors_accesses(&self) -> bool {
         true
     }
 }

@@ -242,6 +242,14 @@ pub trait Metadata {
     /// A field.
     fn field(&self, field: FieldId) -> Rc<Field>;
 
+    /// The fields that a class declares.
+    fn declared_fields(&self, class: TypeId) -> Rc<[FieldId]>;
+
+    /// Whether deoptimization can rebuild an instance or an array of the class from the fields that bytecode sees.
+    fn can_rebuild(&self, class: TypeId) -> bool {
+        true
+    }
+
     /// The bytecode of a method whose class is linked, if it has any.
     fn body(&self, method: FunctionId) -> Option<Body>;
 

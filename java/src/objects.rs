@@ -2,7 +2,7 @@
 
 use crate::{Assumption, BasicType, Class, Element, Field, Initialization, Java};
 use sargasso_ir::nodes::{Literal, MemoryType};
-use sargasso_ir::runtime::{FieldLayout, Objects};
+use sargasso_ir::runtime::{BoxCache, FieldLayout, Objects};
 use sargasso_ir::{FieldId, ObjectId, ReferenceStamp, Stamp, TypeId};
 
 /// The JDK's packages that never write a final field twice.
@@ -208,6 +208,19 @@ impl Objects for Java {
                 stamp: self.declared_stamp(&field.descriptor, field.holder),
             }
         })
+    }
+
+    /// A collector must find a `Reference`, and a debugger may ask a frame for any object.
+    fn can_be_virtual(&self, of: TypeId) -> bool {
+        let mut classes =
+            std::iter::successors(Some(self.metadata.class(of)), |class| Some(self.metadata.class(class.superclass?)));
+        !classes.any(|class| class.has_finalizer || class.is("java/lang/ref/Reference"))
+            && !self.metadata.shows_arguments()
+            && self.metadata.can_rebuild(of)
+    }
+
+    fn box_cache(&self, of: TypeId) -> Option<BoxCache> {
+        crate::intrinsics::boxes::cache(self, of)
     }
 
     fn object_stamp(&self, object: ObjectId) -> ReferenceStamp {

@@ -1,17 +1,20 @@
 //! The runtime of one compilation: the embedder's, with the JIT's functions and assumptions.
 
-use crate::definition::Origin;
+use crate::definition::{Definition, Origin};
+use crate::inlining::Inlinable;
 use crate::jit::Shared;
 use crate::slot::Slot;
 use hashbrown::HashMap;
-use sargasso_frontend::{Built, Callee, SpeculationLog, check_signatures};
-use sargasso_ir::nodes::{FrameState, SafepointCall, StubCall};
-use sargasso_ir::runtime::{Functions, Lowering, Objects};
-use sargasso_ir::{FunctionId, Graph, NodeId, Runtime, VerifyError};
+use sargasso_frontend::{Built, Callee, Guess, SpeculationLog, check_signatures};
+use sargasso_ir::inlining::Policy;
+use sargasso_ir::nodes::{FrameState, SafepointCall, StubCall, Trap};
+use sargasso_ir::runtime::{self, Advice, Call, Functions, Handler, Hunch, Lowering, Objects};
+use sargasso_ir::{Bailout, Builder, FunctionId, Graph, NodeId, Runtime, VerifyError};
 use std::any::Any;
 use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 const NO_NAME: &str = "_";
 
@@ -23,11 +26,33 @@ pub struct Compilation {
     pub slot: Arc<Slot>,
     pub built: RefCell<Built>,
     pub scope: Option<Scope>,
+    log: SpeculationLog,
+    /// Its own body, if callers may copy that.
+    inlinable: RefCell<Option<Inlinable>>,
+    /// The definition that each callee had when it was first asked about.
+    definitions: RefCell<HashMap<FunctionId, Option<Arc<Definition>>>>,
 }
 
 impl Compilation {
-    pub fn new(slot: &Arc<Slot>, scope: Option<Scope>) -> Self {
-        Self { jit: slot.jit.clone(), slot: slot.clone(), built: RefCell::default(), scope }
+    pub fn new(slot: &Arc<Slot>, scope: Option<Scope>, log: &SpeculationLog) -> Self {
+        let (built, inlinable, definitions) = Default::default();
+        Self { jit: slot.jit.clone(), slot: slot.clone(), built, scope, log: log.clone(), inlinable, definitions }
+    }
+
+    /// Keeps the graph that has just been built, if the function may be inlined.
+    pub fn keep_body(&self, g: &Graph<'_>) {
+        let built = self.built.borrow();
+        if let Some(advice) = built.advice.filter(|_| !self.jit.options.interpret) {
+            let callees = built.callees.iter().filter_map(|callee| self.own(callee)).map(|slot| Arc::downgrade(&slot));
+            self.inlinable.replace(Some(Inlinable::new(g, &built, advice, callees.collect())));
+            self.jit.has_inlinable.store(true, Relaxed);
+        }
+    }
+
+    fn definition_of(&self, function: FunctionId) -> Option<Arc<Definition>> {
+        let current =
+            || self.slot_of(function).filter(|slot| !Arc::ptr_eq(slot, &self.slot))?.definition.lock().clone();
+        self.definitions.borrow_mut().entry(function).or_insert_with(current).clone()
     }
 
     /// Whether the graph may have nodes that neither the builder nor a standard phase has made.
@@ -50,7 +75,7 @@ impl Compilation {
             .map(|callee| callee.name().to_owned())
     }
 
-    pub fn take_origin(&self, log: &SpeculationLog) -> Origin {
+    pub fn take_origin(&self) -> Origin {
         let Built { callees, validity, guesses, declined, .. } = self.built.take();
         let mut callees: Vec<_> = callees.iter().filter_map(|callee| self.own(callee)).collect();
         let pointers = callees
@@ -59,10 +84,11 @@ impl Compilation {
             .collect();
         // A frame's own function is kept alive by whoever has called it, or by its thread.
         callees.retain(|callee| !Arc::ptr_eq(callee, &self.slot));
-        Origin { callees, pointers, validity, guesses, declined, log: log.clone(), wrong_guess: Default::default() }
+        let (log, inlinable) = (self.log.clone(), self.inlinable.take());
+        Origin { callees, pointers, validity, guesses, declined, log, wrong_guess: Default::default(), inlinable }
     }
 
-    pub fn callee(&self, function: FunctionId) -> Option<Arc<Slot>> {
+    pub fn slot_of(&self, function: FunctionId) -> Option<Arc<Slot>> {
         self.own(self.built.borrow().callees.get(function)?)
     }
 
@@ -114,7 +140,48 @@ impl Runtime for Compilation {
 
 impl Functions for Compilation {
     fn can_inline(&self) -> bool {
-        false
+        self.jit.has_inlinable.load(Relaxed)
+    }
+
+    fn policy(&self) -> Option<&dyn Policy> {
+        Some(&**self.jit.options.inlining_policy.as_ref()?)
+    }
+
+    fn callee(&self, g: &Graph<'_>, call: &Call, function: FunctionId) -> runtime::Callee {
+        let describe = |definition: Arc<Definition>| {
+            Some(definition.origin.inlinable.as_ref()?.describe(g, call, [&self.log, &definition.origin.log]))
+        };
+        let unknown = runtime::Callee { size: 0, compiled_size: 0, advice: Advice::NO_BODY };
+        self.definition_of(function).and_then(describe).unwrap_or(unknown)
+    }
+
+    fn inline(
+        &self,
+        b: &mut Builder<'_, '_>,
+        call: &Call,
+        callee: FunctionId,
+        handler: Handler<'_>,
+    ) -> Result<Option<NodeId>, Bailout> {
+        let definition = self.definition_of(callee);
+        let body = definition.as_ref().and_then(|definition| definition.origin.inlinable.as_ref());
+        let body = body.ok_or_else(|| Bailout::new("a function that has no body was to be inlined"))?;
+        let renumbering = body.share_with(&mut self.built.borrow_mut());
+        body.graph.decode(b, call, handler, &renumbering)
+    }
+
+    /// Only a guard with a guess moves, as only for that does the embedder expect the code to become outdated.
+    fn speculate(&self, g: &Graph<'_>, state: NodeId, hunch: Hunch, instead_of: Option<Trap>) -> Option<Trap> {
+        let frame = g.get::<FrameState>(state).filter(|frame| frame.function != FrameState::NO_FUNCTION)?;
+        let (original, mut built) = (instead_of.filter(|trap| !trap.fails)?, self.built.borrow_mut());
+        let location = built.guesses.get(original.speculation? as usize)?.location;
+        let name = match hunch {
+            Hunch::IndexRanges => "a loop's indexes are all in range",
+            Hunch::ConditionalChecks => "a loop's conditional guards hold before it",
+            _ => "a loop's guards hold before it",
+        };
+        let guess = Guess { name, site: u64::from(frame.function.0) << 32 | u64::from(frame.offset), location };
+        let is_known = built.declined.contains(&guess);
+        Some(Trap { speculation: Some((!is_known).then(|| built.speculate(guess, &self.log))??), ..original })
     }
 
     fn function_name(&self, function: FunctionId) -> String {
@@ -134,7 +201,7 @@ impl Functions for Compilation {
     }
 
     fn pointer_to(&self, function: FunctionId) -> Option<u64> {
-        self.callee(function).map(|slot| slot.pointer())
+        self.slot_of(function).map(|slot| slot.pointer())
     }
 
     fn fingerprint_tag(&self) -> u64 {

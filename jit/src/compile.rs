@@ -11,6 +11,7 @@ use hashbrown::HashMap;
 use sargasso_backend::{Backend, SiteKind};
 use sargasso_compiler::{CompileError, Compiler, Observer, Request};
 use sargasso_frontend::{FunctionBuilder, Signature, SpeculationLog};
+use sargasso_ir::runtime::Advice;
 use sargasso_ir::text::{File, FunctionText, ParseError};
 use sargasso_ir::{Bailout, Graph, VerifyError};
 use sargasso_phases::PhaseError;
@@ -30,7 +31,7 @@ pub fn from_builder(
     caller: &'static Location<'static>,
     body: &mut dyn FnMut(&FunctionBuilder<'_, '_>),
 ) -> Result<Arc<Definition>, Error> {
-    define(Compilation::new(slot, None), log, &mut |g, compilation| {
+    define(Compilation::new(slot, None, log), &mut |g, compilation| {
         let built = sargasso_frontend::build(g, &slot.signature, log, caller, &mut *body);
         compilation.built.replace(built.map_err(|error| Error::Build { function: slot.name.to_string(), error })?);
         Ok(())
@@ -44,10 +45,13 @@ pub fn from_text(jit: &Jit, source: &str, imports: &[Function]) -> Result<Vec<Fu
     let named =
         imports.iter().chain(&functions).map(|function| (function.slot().name.clone(), function.slot().clone()));
     let scope: Scope = Rc::new(named.collect::<HashMap<_, _>>());
-    for (text, slot) in file.functions.iter().zip(functions.iter().map(Function::slot)) {
-        slot.install(define(Compilation::new(slot, Some(scope.clone())), &slot.log, &mut |g, compilation| {
+    let mut in_order: Vec<_> = file.functions.iter().zip(functions.iter().map(Function::slot)).collect();
+    in_order.sort_by_key(|(text, _)| !text.is_inline);
+    for (text, slot) in in_order {
+        slot.install(define(Compilation::new(slot, Some(scope.clone()), &slot.log), &mut |g, compilation| {
             text.build(g)?;
             compilation.built.borrow_mut().has_foreign_nodes = true;
+            compilation.built.borrow_mut().advice = text.is_inline.then_some(Advice::Always);
             let in_text = |error: VerifyError| ParseError::of_node(source, &error);
             Ok(compilation.check_signatures(g).map_err(in_text)?)
         })?);
@@ -55,13 +59,15 @@ pub fn from_text(jit: &Jit, source: &str, imports: &[Function]) -> Result<Vec<Fu
     Ok(functions)
 }
 
-fn define(compilation: Compilation, log: &SpeculationLog, front_end: FrontEnd<'_>) -> Result<Arc<Definition>, Error> {
+fn define(compilation: Compilation, front_end: FrontEnd<'_>) -> Result<Arc<Definition>, Error> {
     let (compilation, mut mistake) = (Rc::new(compilation), None);
     let mut watcher = Watcher { compilation: &compilation, broken: None };
     let mut build = |g: &mut Graph<'_>| {
         mistake = front_end(g, &compilation).err();
         let foreign = compilation.foreign_callee().map(|name| format!("`{name}` belongs to another JIT"));
-        foreign.or(mistake.as_ref().map(|_| String::new())).map_or(Ok(()), |problem| Err(Bailout::new(problem)))
+        foreign.or(mistake.as_ref().map(|_| String::new())).map_or(Ok(()), |problem| Err(Bailout::new(problem)))?;
+        compilation.keep_body(g);
+        Ok(())
     };
     let made = match compilation.jit.options.interpret {
         true => interpret::prepare(&compilation, &mut watcher, &mut build)
@@ -71,12 +77,12 @@ fn define(compilation: Compilation, log: &SpeculationLog, front_end: FrontEnd<'_
     mistake.map_or(Ok(()), Err)?;
     let made = watcher.broken.map_or(made, |error| Err(PhaseError::Broken { phase: LAST_CHECK, error }.into()));
     let (body, code) = made.map_err(|error| explain(&compilation, error))?;
-    Definition::new(&compilation.slot, body, compilation.take_origin(log), &code)
+    Definition::new(&compilation.slot, body, compilation.take_origin(), &code)
 }
 
 fn explain(compilation: &Compilation, error: CompileError) -> Error {
     let line = match &error {
-        CompileError::Broken(PhaseError::Broken { error, .. }) => {
+        CompileError::Broken(PhaseError::Broken { error, .. }) if error.position.scope == 0 => {
             compilation.built.borrow().lines.get(error.position.offset as usize).copied()
         }
         _ => None,

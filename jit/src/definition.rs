@@ -2,6 +2,7 @@
 
 use crate::gdb::GdbEntry;
 use crate::host::Closure;
+use crate::inlining::Inlinable;
 use crate::memory::CodeMemory;
 use crate::slot::{Gate, Slot};
 use crate::{Cause, Error, machine, perf, retirement, shapes};
@@ -58,6 +59,7 @@ pub struct Origin {
     pub declined: Vec<Guess>,
     pub log: SpeculationLog,
     pub wrong_guess: OnceLock<Guess>,
+    pub inlinable: Option<Inlinable>,
 }
 
 impl Origin {

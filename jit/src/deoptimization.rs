@@ -3,9 +3,9 @@
 use crate::definition::Definition;
 use crate::host::result_word;
 use crate::{CallError, Caller};
-use sargasso_frontend::{Guess, Primitive};
-use sargasso_ir::Scalar;
+use sargasso_frontend::{Guess, Primitive, Reference};
 use sargasso_ir::nodes::{Reason, Trap};
+use sargasso_ir::{FunctionId, Scalar};
 use std::fmt;
 use std::sync::Arc;
 
@@ -40,9 +40,18 @@ pub struct Frame {
     pub offset: u32,
     /// The values in order; a dead one is `None`.
     pub values: Vec<Option<Scalar>>,
+    /// The objects whose locks it holds, outermost first. Your slower tier must release them.
+    pub locks: Vec<Reference>,
 }
 
 impl Frame {
+    /// The last `values` are an object and a record for each of the `locks`.
+    pub(crate) fn new(function: FunctionId, offset: u32, mut values: Vec<Option<Scalar>>, locks: usize) -> Self {
+        let held = values.drain(values.len() - 2 * locks..).step_by(2);
+        let locks = held.map(|object| Reference(object.map_or(0, Scalar::to_bits) as usize)).collect();
+        Self { function: function.0, offset, values, locks }
+    }
+
     /// The value at `index`, unless it is missing, dead or of another class.
     pub fn get<T: Primitive>(&self, index: usize) -> Option<T> {
         let value = (*self.values.get(index)?).filter(|value| value.class() == T::TYPE.class())?;

@@ -139,10 +139,9 @@ pub extern "C" fn trap(registers: &Registers) {
         .find_map(mark)
         .zip(compiled.debug_at(frame.offset))
         .expect("a trap has its sites");
-    let frames = compiled.code.frames(debug).map(|(state, values)| Frame {
-        function: state.function.0,
-        offset: state.offset,
-        values: values.iter().map(|&value| frame.scalar(value)).collect(),
+    let frames = compiled.code.frames(debug).map(|(state, values)| {
+        let locks = (values.len() - (state.locals + state.stack) as usize) / 2;
+        Frame::new(state.function, state.offset, values.iter().map(|&value| frame.scalar(value)).collect(), locks)
     });
     current().is_abandoned.set(true);
     let outcome = in_host(registers, ptr::null(), |caller| definition.deoptimize(caller, trap, frames.collect()));

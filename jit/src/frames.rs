@@ -105,7 +105,7 @@ impl<'a> Frame<'a> {
             StateValue::FrameAddress(offset) => {
                 Some(Scalar::I64((self.stack_pointer + u64::from(offset)).cast_signed()))
             }
-            StateValue::Dead | StateValue::Object(_) => None,
+            StateValue::Dead | StateValue::Object(_) | StateValue::Virtual(_) | StateValue::ElidedLock(_) => None,
         }
     }
 }

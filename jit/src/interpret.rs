@@ -69,7 +69,7 @@ pub fn run(
         Exit::Return(value) => Ok(value.map_or(0, Scalar::to_bits)),
         Exit::Throw(exception) => Err(CallError::Thrown(Reference(exception as usize))),
         Exit::Deoptimize(trap, frames) => {
-            let frame = |FrameValues { function, offset, values }| Frame { function: function.0, offset, values };
+            let frame = |FrameValues { function, offset, values, locks }| Frame::new(function, offset, values, locks);
             definition.deoptimize(caller, trap, frames.into_iter().map(frame).collect())
         }
         Exit::Fault(problem) => {

@@ -7,7 +7,7 @@ use crate::{Error, Function, HostFunction, Options, compile};
 use sargasso_frontend::{FunctionBuilder, FunctionType, Signature};
 use sargasso_phases::suites;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering};
 
 /// What a JIT's functions share.
 pub struct Shared {
@@ -18,6 +18,8 @@ pub struct Shared {
     pub foreign_phases: Vec<&'static str>,
     /// The word that polls test.
     pub safepoint_requests: AtomicU32,
+    /// Whether any function has had a body that callers may copy.
+    pub has_inlinable: AtomicBool,
     pub cycles: Cycles,
     pub definitions: AtomicUsize,
     pub code_bytes: AtomicUsize,
@@ -83,13 +85,14 @@ impl Jit {
             let own = suites::all().all_names();
             foreign_phases.extend(options.suite()?.all_names().into_iter().filter(|name| !own.contains(name)));
         }
-        let (safepoint_requests, cycles, definitions, code_bytes) = Default::default();
+        let (safepoint_requests, has_inlinable, cycles, definitions, code_bytes) = Default::default();
         let shared = Shared {
             options,
             features,
             pinned_registers,
             foreign_phases,
             safepoint_requests,
+            has_inlinable,
             cycles,
             definitions,
             code_bytes,

@@ -23,6 +23,7 @@ mod frames;
 mod function;
 mod gdb;
 mod host;
+mod inlining;
 mod interpret;
 mod jit;
 #[cfg_attr(target_arch = "aarch64", path = "a64/mod.rs")]

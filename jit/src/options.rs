@@ -4,6 +4,7 @@ use crate::host::Closure;
 use crate::{Caller, Deoptimization, HostError, HostFunction};
 use hashbrown::HashMap;
 use sargasso_frontend::{FunctionType, Signature};
+use sargasso_ir::inlining::Policy;
 use sargasso_ir::nodes::Fail;
 use sargasso_ir::runtime::BareRuntime;
 use sargasso_ir::{Graph, Runtime, Scalar};
@@ -28,6 +29,7 @@ pub struct Options {
     pub(crate) on_safepoint: Option<Box<SafepointHandler>>,
     pub(crate) on_phase: Option<Box<PhaseWatcher>>,
     pub(crate) suite_edits: Vec<Box<SuiteEdit>>,
+    pub(crate) inlining_policy: Option<Box<dyn Policy + Send + Sync>>,
     pub(crate) verify: bool,
     pub(crate) interpret: bool,
     pub(crate) perf_map: bool,
@@ -37,9 +39,21 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Self {
-        let (on_deoptimize, on_safepoint, on_phase, suite_edits, stubs) = Default::default();
+        let (on_deoptimize, on_safepoint, on_phase, suite_edits, inlining_policy, stubs) = Default::default();
         let ([verify, interpret, perf_map, gdb], runtime) = ([false; 4], Arc::new(BareRuntime));
-        Self { runtime, on_deoptimize, on_safepoint, on_phase, suite_edits, verify, interpret, perf_map, gdb, stubs }
+        Self {
+            runtime,
+            on_deoptimize,
+            on_safepoint,
+            on_phase,
+            suite_edits,
+            inlining_policy,
+            verify,
+            interpret,
+            perf_map,
+            gdb,
+            stubs,
+        }
     }
 }
 
@@ -76,6 +90,11 @@ impl Options {
     pub fn phases(mut self, edit: impl Fn(&mut Suite) -> Result<(), UnknownPhase> + Send + Sync + 'static) -> Self {
         self.suite_edits.push(Box::new(edit));
         self
+    }
+
+    /// What decides which of the functions that allow it are inlined, in place of the default policy.
+    pub fn inlining_policy(self, policy: impl Policy + Send + Sync + 'static) -> Self {
+        Self { inlining_policy: Some(Box::new(policy)), ..self }
     }
 
     /// Switches an optional phase off.

@@ -59,7 +59,7 @@ impl Host<Native> for Shapes<'_> {
     ) -> Result<Label, Bailout> {
         self.has_exits = true;
         if dispatch != Dispatch::Indirect {
-            let slot = self.compilation.callee(function).map(|slot| slot.address());
+            let slot = self.compilation.slot_of(function).map(|slot| slot.address());
             machine::load_word(a, CARRIER, slot.ok_or_else(|| Bailout::new("a call names no function of this JIT"))?);
         }
         machine::call_slot(a);

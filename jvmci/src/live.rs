@@ -9,8 +9,6 @@ use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, Ordering};
 /// Where a `Symbol` has its length and its bytes. The VM exports neither, so start-up tests them on a known symbol.
 const SYMBOL_LENGTH: u64 = 4;
 const SYMBOL_BYTES: u64 = 6;
-/// `FieldInfo::FieldFlags::_ff_injected`, as a mask.
-const INJECTED: u64 = 1 << 1;
 
 /// Reads an aligned integer, which other threads may be writing.
 ///
@@ -202,10 +200,9 @@ impl LiveVm {
                 Answer::Words(vec![must?, must_not? | is_compilable? ^ 1])
             }
             Question::DeclaredFields(class) => {
-                let describe = |field| match ["nameIndex", "offset", "internalFlags"].map(|name| heap::get(field, name))
-                {
-                    [_, offset, flags] if flags & INJECTED != 0 => [u64::MAX, offset],
-                    [name, offset, _] => [name, offset],
+                let describe = |field| {
+                    let parts = ["nameIndex", "signatureIndex", "offset", "classfileFlags", "internalFlags"];
+                    parts.map(|name| heap::get(field, name))
                 };
                 Answer::Words(
                     heap::elements(self.call(n.declared_fields, [NULL, class])?)

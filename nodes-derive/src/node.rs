@@ -70,8 +70,8 @@ fn shape(kind: &Kind) -> TokenStream {
     };
     let (name, role) = (label(&kind.name), &kind.role);
     let (inputs, successors) = (kind.inputs.iter().map(describe), kind.successors.iter().map(describe));
-    let [deoptimizes, distinct, uniform, simplifies, lowers, evaluates] =
-        ["deoptimizes", "distinct", "uniform", "simplify", "lower", "evaluate"]
+    let [deoptimizes, distinct, uniform, simplifies, lowers, virtualizes, evaluates] =
+        ["deoptimizes", "distinct", "uniform", "simplify", "lower", "virtualize", "evaluate"]
             .map(|option| kind.option(option).is_some());
     quote! {
         __ir::Shape {
@@ -84,6 +84,7 @@ fn shape(kind: &Kind) -> TokenStream {
             uniform: #uniform,
             simplifies: #simplifies,
             lowers: #lowers,
+            virtualizes: #virtualizes,
             evaluates: #evaluates,
         }
     }
@@ -153,6 +154,15 @@ fn behaviour(kind: &Kind) -> TokenStream {
         "lower" => quote_spanned! {option.span()=>
             fn try_lower(&self, b: &mut __ir::Builder<'_, '_>) -> ::std::option::Option<__ir::NodeId> {
                 <Self as __ir::Lower>::lower(self, b)
+            }
+        },
+        "virtualize" => quote_spanned! {option.span()=>
+            fn try_virtualize(
+                &self,
+                g: &mut __ir::Graph<'_>,
+                heap: &mut dyn __ir::VirtualHeap,
+            ) -> ::std::option::Option<__ir::Virtualized> {
+                <Self as __ir::Virtualize>::virtualize(self, g, heap)
             }
         },
         "validate" => quote_spanned! {option.span()=>

@@ -5,8 +5,19 @@ use syn::{Attribute, Data, DeriveInput, Error, Field, Fields, Ident, Meta, Resul
 
 /// The options that say how a node stands in the control flow. A kind without one floats.
 const ROLES: &[&str] = &["constant", "pinned", "fixed", "begin", "merge", "split", "end", "sink"];
-const OPTIONS: &[&str] =
-    &["stamp", "fold", "simplify", "memory", "lower", "validate", "evaluate", "deoptimizes", "distinct", "uniform"];
+const OPTIONS: &[&str] = &[
+    "stamp",
+    "fold",
+    "simplify",
+    "memory",
+    "lower",
+    "virtualize",
+    "validate",
+    "evaluate",
+    "deoptimizes",
+    "distinct",
+    "uniform",
+];
 const EDGE_TYPES: &[&str] =
     &["value", "int", "float", "reference", "address", "condition", "state", "guard", "association"];
 /// The most edges of one sort outside a list. The IR's buffer for a node's edges has this size.

@@ -1,6 +1,6 @@
 //! Removes the checks of assumptions that an earlier one stands for.
 
-use bevy_ecs::system::{Local, Query};
+use bevy_ecs::system::{Local, Query, ResMut};
 use sargasso_ir::analysis::ControlFlow;
 use sargasso_ir::nodes::{CheckAssumptions, Guard};
 use sargasso_ir::{Graph, Location, NodeId};
@@ -9,13 +9,13 @@ use sargasso_ir::{Graph, Location, NodeId};
 pub fn merge_assumption_checks(
     checks: Query<&CheckAssumptions>,
     mut g: Graph,
-    mut cfg: Local<ControlFlow>,
+    mut cfg: ResMut<ControlFlow>,
     mut at_end: Local<Vec<Option<()>>>,
 ) {
     if checks.iter().len() < 2 {
         return;
     }
-    cfg.compute(&g);
+    cfg.refresh(&g);
     at_end.clear();
     at_end.resize(cfg.blocks().len(), None);
     let mut needless = Vec::new();

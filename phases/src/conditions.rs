@@ -3,7 +3,7 @@
 //! It walks the dominator tree with what the guards and branches above have proved: the outcomes of their conditions,
 //! and narrower stamps for their operands.
 
-use bevy_ecs::system::Local;
+use bevy_ecs::system::{Local, ResMut};
 use sargasso_ir::analysis::{BlockId, ControlFlow};
 use sargasso_ir::nodes::{Add, Below, Equals, Guard, If, IsNull, Less, LoopBegin, Phi, TypeTest};
 use sargasso_ir::{Graph, IntStamp, NodeId, NodeMap, Nullness, ReferenceStamp, Stamp};
@@ -40,7 +40,6 @@ pub struct Facts {
 
 #[derive(Default)]
 pub struct Scratch {
-    cfg: ControlFlow,
     facts: Facts,
     /// The blocks that dominate the current one, each with the facts that it added.
     open: Vec<(BlockId, Range<usize>)>,
@@ -48,9 +47,9 @@ pub struct Scratch {
 }
 
 /// Decides guards and branches by those that dominate them.
-pub fn eliminate_conditions(mut g: Graph, mut scratch: Local<Scratch>) {
-    let Scratch { cfg, facts, open, postponed } = &mut *scratch;
-    cfg.compute(&g);
+pub fn eliminate_conditions(mut g: Graph, mut cfg: ResMut<ControlFlow>, mut scratch: Local<Scratch>) {
+    let (Scratch { facts, open, postponed }, cfg) = (&mut *scratch, &mut *cfg);
+    cfg.refresh(&g);
     facts.stack.clear();
     facts.latest.reset(&g, 0);
     open.clear();

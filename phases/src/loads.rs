@@ -1,11 +1,11 @@
-//! Replaces a load by the value that its cell is known to hold. It walks the blocks in order, with a short list of
-//! known cells for each.
+//! Replaces a load by the value that its cell is known to hold, and removes stores that nothing sees.
+//! It walks the blocks in order, with a short list of known cells for each.
 
-use bevy_ecs::system::Local;
+use crate::loops::kills::LoopKills;
+use bevy_ecs::system::{Local, ResMut};
 use sargasso_ir::analysis::{BlockId, ControlFlow};
 use sargasso_ir::nodes::*;
-use sargasso_ir::{Graph, Location, NodeId};
-use smallvec::SmallVec;
+use sargasso_ir::{Graph, Location, NodeId, Role, Values};
 use std::ops::Range;
 
 /// More known cells than this would cost more to carry than they save, and their values could not stay in registers.
@@ -41,6 +41,29 @@ impl Cell {
         Some(is_level && (distance >= sizes[0] || -distance >= sizes[1]))
     }
 
+    /// The cell of a plain load or store, and what a load gives after the store.
+    fn accessed_by(g: &mut Graph, id: NodeId) -> Option<(Self, Option<NodeId>)> {
+        let (cell, stored) = if let Some(LoadField { object, field, order: Order::Plain }) = g.get(id) {
+            (Self::new(g, object, NodeId::NONE, Location::Field(field)), None)
+        } else if let Some(LoadElement { array, index, element }) = g.get(id) {
+            (Self::new(g, array, index, Location::Elements(element)), None)
+        } else if let Some(StoreField { object, value, field, order: Order::Plain }) = g.get(id) {
+            (
+                Self::new(g, object, NodeId::NONE, Location::Field(field)),
+                Some((value, g.objects().field(field).memory_type)),
+            )
+        } else if let Some(StoreElement { array, index, value, element }) = g.get(id) {
+            (Self::new(g, array, index, Location::Elements(element)), Some((value, element)))
+        } else if let Some(Read { address, access, .. }) = g.get(id) {
+            (Self::raw(address, access)?, None)
+        } else {
+            let Write { address, value, access, .. } = g.get(id)?;
+            let fills_cell = g.stamp(value).class() == access.memory_type.stamp().class();
+            (Self::raw(address, access).filter(|_| fills_cell)?, Some((value, access.memory_type)))
+        };
+        Some((cell, stored.map(|(value, memory_type)| memory_type.stored_value(g, value))))
+    }
+
     fn may_be(&self, other: &Self, g: &Graph) -> bool {
         let is_new = |object| g.is::<NewObject>(object) || g.is::<NewArray>(object);
         let other_object = || self.object != other.object && is_new(self.object) && is_new(other.object);
@@ -56,108 +79,103 @@ type Known = Vec<(Cell, NodeId)>;
 
 #[derive(Default)]
 pub struct Scratch {
-    cfg: ControlFlow,
-    /// What each loop overwrites.
-    kills: Vec<SmallVec<[Location; 4]>>,
+    kills: LoopKills,
     known: Known,
+    /// The stores of the current block that nothing has seen yet.
+    unseen: Known,
     /// What is known at the end of each block.
     saved: Known,
     saved_ranges: Vec<Range<usize>>,
 }
 
-/// Removes plain loads of cells that were loaded or stored before, with nothing in between to change
-/// them.
-pub fn eliminate_loads(mut g: Graph, mut scratch: Local<Scratch>) {
-    scratch.cfg.compute(&g);
-    scratch.find_loop_kills(&g);
+/// Removes plain loads of cells that were loaded or stored before, with nothing in between to change them, and plain
+/// stores that are overwritten at once.
+pub fn eliminate_loads(mut g: Graph, mut cfg: ResMut<ControlFlow>, mut scratch: Local<Scratch>) {
+    cfg.refresh(&g);
+    scratch.kills.compute(&g, &cfg);
     scratch.saved.clear();
     scratch.saved_ranges.clear();
-    for block in scratch.cfg.blocks() {
-        scratch.enter(block);
-        let Scratch { cfg, known, saved, saved_ranges, .. } = &mut *scratch;
-        cfg.control_nodes(block).iter().for_each(|&id| visit(&mut g, id, known));
+    for block in cfg.blocks() {
+        scratch.enter(&g, &cfg, block);
+        cfg.control_nodes(block).iter().for_each(|&id| scratch.visit(&mut g, &cfg, id));
+        let Scratch { known, saved, saved_ranges, unseen, .. } = &mut *scratch;
         saved_ranges.push(saved.len()..saved.len() + known.len());
         saved.append(known);
+        unseen.clear();
     }
     g.canonicalize();
 }
 
 impl Scratch {
-    fn find_loop_kills(&mut self, g: &Graph) {
-        let Self { cfg, kills, .. } = self;
-        kills.clear();
-        kills.resize_with(cfg.loops().len(), SmallVec::new);
-        for block in cfg.blocks().filter(|&block| cfg[block].in_loop.is_some()) {
-            for location in cfg
-                .control_nodes(block)
-                .iter()
-                .copied()
-                .map(|id| g.effects(id).kills)
-                .filter(|&kills| kills != Location::None)
-            {
-                for around in cfg.loops_around(block) {
-                    let killed = &mut kills[around.0 as usize];
-                    if killed.contains(&location) || killed.contains(&Location::Any) {
-                        break;
+    fn at_end(&self, block: BlockId) -> &[(Cell, NodeId)] {
+        &self.saved[self.saved_ranges[block.index()].clone()]
+    }
+
+    /// Starts with what holds on every way into the block. A field whose values differ is known as the merge itself,
+    /// and gets a phi if it is loaded.
+    fn enter(&mut self, g: &Graph, cfg: &ControlFlow, block: BlockId) {
+        let Some((&first, others)) = cfg.predecessors(block).split_first() else { return };
+        let mut known = std::mem::take(&mut self.known);
+        known.extend(self.at_end(first));
+        match cfg.loop_headed_by(block) {
+            Some(id) => known.retain(|(cell, _)| !self.kills.kills(id, cell.location)),
+            None => others.iter().for_each(|&other| {
+                known.retain_mut(|(cell, value)| {
+                    let Some(&(_, theirs)) = self.at_end(other).iter().find(|entry| entry.0 == *cell) else {
+                        return false;
+                    };
+                    let is_plain = |id| g.role(id) != Role::Merge;
+                    let can_join =
+                        cell.raw.is_none() && is_plain(theirs) && (is_plain(*value) || *value == cfg[block].first);
+                    if theirs != *value && can_join {
+                        *value = cfg[block].first;
                     }
-                    killed.push(if killed.len() < MAX_KNOWN { location } else { Location::Any });
+                    theirs == *value || can_join
+                })
+            }),
+        }
+        self.known = known;
+    }
+
+    fn visit(&mut self, g: &mut Graph, cfg: &ControlFlow, id: NodeId) {
+        match Cell::accessed_by(g, id) {
+            Some((cell, Some(value))) => self.store(g, id, cell, value),
+            Some((cell, None)) => self.load(g, cfg, id, cell),
+            None if g.is::<Anchor>(id) => {}
+            None => {
+                self.unseen.clear();
+                let killed = if self.known.is_empty() { Location::None } else { g.effects(id).kills };
+                if killed != Location::None {
+                    self.known.retain(|(cell, _)| !killed.overlaps(cell.location));
                 }
             }
         }
     }
 
-    /// Starts with what holds on every way into the block.
-    fn enter(&mut self, block: BlockId) {
-        let Self { cfg, kills, known, saved, saved_ranges } = self;
-        let at_end = |from: &BlockId| &saved[saved_ranges[from.index()].clone()];
-        let Some((first, others)) = cfg.predecessors(block).split_first() else { return };
-        known.extend(at_end(first));
-        match cfg.loop_headed_by(block) {
-            Some(id) => {
-                known.retain(|(cell, _)| !kills[id.0 as usize].iter().any(|killed| killed.overlaps(cell.location)))
-            }
-            None => others.iter().for_each(|other| known.retain(|entry| at_end(other).contains(entry))),
+    fn load(&mut self, g: &mut Graph, cfg: &ControlFlow, id: NodeId, cell: Cell) {
+        let Some(index) = self.known.iter().position(|entry| entry.0 == cell) else {
+            self.unseen.retain(|(other, _)| !other.location.overlaps(cell.location));
+            return remember(cell, id, &mut self.known);
+        };
+        let merge = self.known[index].1;
+        if g.role(merge) == Role::Merge {
+            let on_path = |&from: &BlockId| self.at_end(from).iter().find(|entry| entry.0 == cell).map(|entry| entry.1);
+            let values: Values = cfg.predecessors(cfg.block_of(merge)).iter().filter_map(on_path).collect();
+            let values = g.list(&values);
+            self.known[index].1 = g.add(Phi { merge, values });
         }
+        g.replace(id, self.known[index].1);
     }
-}
 
-fn visit(g: &mut Graph, id: NodeId, known: &mut Known) {
-    if let Some(LoadField { object, field, order: Order::Plain }) = g.get(id) {
-        load(g, id, Cell::new(g, object, NodeId::NONE, Location::Field(field)), known);
-    } else if let Some(LoadElement { array, index, element }) = g.get(id) {
-        load(g, id, Cell::new(g, array, index, Location::Elements(element)), known);
-    } else if let Some(StoreField { object, value, field, order: Order::Plain }) = g.get(id) {
-        let value = g.objects().field(field).memory_type.stored_value(g, value);
-        store(g, Cell::new(g, object, NodeId::NONE, Location::Field(field)), value, known);
-    } else if let Some(StoreElement { array, index, value, element }) = g.get(id) {
-        let value = element.stored_value(g, value);
-        store(g, Cell::new(g, array, index, Location::Elements(element)), value, known);
-    } else if let Some(cell) = g.get::<Read>(id).and_then(|read| Cell::raw(read.address, read.access)) {
-        load(g, id, cell, known);
-    } else if let Some(Write { address, value, access, .. }) = g.get(id)
-        && let Some(cell) =
-            Cell::raw(address, access).filter(|_| g.stamp(value).class() == access.memory_type.stamp().class())
-    {
-        let value = access.memory_type.stored_value(g, value);
-        store(g, cell, value, known);
-    } else if !known.is_empty() {
-        let killed = g.effects(id).kills;
-        if killed != Location::None {
-            known.retain(|(cell, _)| !killed.overlaps(cell.location));
+    /// A store by address may fault, or be seen by a signal handler, so each of those stays.
+    fn store(&mut self, g: &mut Graph, id: NodeId, cell: Cell, value: NodeId) {
+        if let Some(index) = self.unseen.iter().position(|entry| entry.0 == cell) {
+            g.remove(self.unseen.swap_remove(index).1);
         }
+        self.known.retain(|(other, _)| !cell.may_be(other, g));
+        remember(cell, value, &mut self.known);
+        if cell.raw.is_none() { remember(cell, id, &mut self.unseen) } else { self.unseen.clear() }
     }
-}
-
-fn load(g: &mut Graph, id: NodeId, cell: Cell, known: &mut Known) {
-    match known.iter().find(|(other, _)| *other == cell) {
-        Some(&(_, value)) => g.replace(id, value),
-        None => remember(cell, id, known),
-    }
-}
-
-fn store(g: &Graph, cell: Cell, value: NodeId, known: &mut Known) {
-    known.retain(|(other, _)| !cell.may_be(other, g));
-    remember(cell, value, known);
 }
 
 fn remember(cell: Cell, value: NodeId, known: &mut Known) {

@@ -1,7 +1,7 @@
 //! Runs phases in order, and does what none of them should do itself: timing, verifying and reporting.
 
 use bevy_ecs::system::{BoxedSystem, IntoSystem};
-use sargasso_ir::analysis::Schedule;
+use sargasso_ir::analysis::{ControlFlow, Schedule};
 use sargasso_ir::{Bailout, Graph, GraphSystem, GraphWorld, Runtime, VerifyError, verify};
 use std::time::{Duration, Instant};
 
@@ -11,6 +11,7 @@ type HostTest = fn(&dyn Runtime) -> bool;
 pub struct Phase {
     name: &'static str,
     optional: bool,
+    is_repeat: bool,
     concerns: HostTest,
     system: BoxedSystem,
 }
@@ -18,7 +19,13 @@ pub struct Phase {
 impl Phase {
     /// A phase that later ones, or the back end, cannot do without.
     pub fn required<Marker>(name: &'static str, system: impl IntoSystem<(), (), Marker>) -> Self {
-        Self { name, optional: false, concerns: |_| true, system: Box::new(IntoSystem::into_system(system)) }
+        Self {
+            name,
+            optional: false,
+            is_repeat: false,
+            concerns: |_| true,
+            system: Box::new(IntoSystem::into_system(system)),
+        }
     }
 
     /// An optimization, which can be switched off.
@@ -29,6 +36,11 @@ impl Phase {
     /// Skips the phase, and the work of its queries, for a host that `concerns` rejects.
     pub fn only_if(self, concerns: HostTest) -> Self {
         Self { concerns, ..self }
+    }
+
+    /// Skips the phase unless the graph has been [reshaped](Graph::note_reshaping) since the last of its name ended.
+    pub fn again(self) -> Self {
+        Self { is_repeat: true, ..self }
     }
 }
 
@@ -152,6 +164,11 @@ pub trait Observer {
         cfg!(debug_assertions)
     }
 
+    /// Whether an optional phase is left out this time.
+    fn skips(&mut self, phase: &str) -> bool {
+        false
+    }
+
     /// Whether [`Observer::graph`] is called.
     fn wants_graphs(&self) -> bool {
         false
@@ -177,13 +194,30 @@ impl Observer for Verifying {
 }
 
 /// A suite that is ready to run, any number of times, in one world.
-pub struct Runner(Vec<(&'static str, HostTest, GraphSystem)>);
+pub struct Runner(Vec<Step>);
+
+struct Step {
+    name: &'static str,
+    optional: bool,
+    /// For a repeat, the index of the last step of its name before it.
+    repeats: Option<usize>,
+    concerns: HostTest,
+    system: GraphSystem,
+    /// The graph's count of reshapings when the step last had its turn.
+    reshapings: u64,
+}
 
 impl Runner {
     /// Prepares the suite's systems, and the resources that they share.
     pub fn new(suite: Suite, world: &mut GraphWorld) -> Self {
         world.world_mut().init_resource::<Schedule>();
-        Self(suite.0.into_iter().map(|phase| (phase.name, phase.concerns, world.prepare_boxed(phase.system))).collect())
+        world.world_mut().init_resource::<ControlFlow>();
+        let mut steps: Vec<Step> = Vec::new();
+        for Phase { name, optional, is_repeat, concerns, system } in suite.0 {
+            let repeats = steps.iter().rposition(|earlier| is_repeat && earlier.name == name);
+            steps.push(Step { name, optional, repeats, concerns, system: world.prepare_boxed(system), reshapings: 0 });
+        }
+        Self(steps)
     }
 
     /// Runs the phases on the world's graph.
@@ -191,12 +225,19 @@ impl Runner {
     /// # Errors
     /// The first phase's that gives up, or that breaks the graph while the observer has it verified.
     pub fn run(&mut self, world: &mut GraphWorld, observer: &mut dyn Observer) -> Result<(), PhaseError> {
-        for (name, concerns, system) in &mut self.0 {
-            let start = Instant::now();
-            if concerns(world.runtime()) {
-                world.run(system)?;
+        let mut reshapings = world.reshapings();
+        for index in 0..self.0.len() {
+            let is_needless = self.0[index].repeats.is_some_and(|earlier| self.0[earlier].reshapings == reshapings);
+            let step = &mut self.0[index];
+            if !is_needless && !(step.optional && observer.skips(step.name)) {
+                let start = Instant::now();
+                if (step.concerns)(world.runtime()) {
+                    world.run(&mut step.system)?;
+                    reshapings = world.reshapings();
+                }
+                Self::finish(step.name, start, world, observer)?;
             }
-            Self::finish(name, start, world, observer)?;
+            step.reshapings = reshapings;
         }
         Ok(())
     }

@@ -1,23 +1,46 @@
 //! The order of the phases.
 
-use crate::lowering::{accesses, custom, objects, types};
+use crate::loops::{hoisting, peeling, unrolling, unswitching};
+use crate::lowering::{accesses, boxes, custom, objects, types};
 use crate::{
-    Phase, Suite, UnknownPhase, assumptions, block_order, cleanup, conditions, guards, inlining, loads, null_checks,
-    safepoints,
+    Phase, Suite, UnknownPhase, assumptions, block_order, cleanup, conditions, duplication, escape, guards, inlining,
+    loads, locks, null_checks, safepoints, strength,
 };
 use sargasso_ir::Runtime;
 
 /// Optimizes objects, calls and guards as the source program has them.
 pub fn high() -> Suite {
     let inlines = |host: &dyn Runtime| host.functions().can_inline();
+    let inline = || Phase::optional("inline", inlining::inline_calls).only_if(inlines);
+    let loads = || Phase::optional("eliminate-loads", loads::eliminate_loads);
+    let conditions = || Phase::optional("eliminate-conditions", conditions::eliminate_conditions);
+    let duplicate = || Phase::optional("duplicate-merges", duplication::duplicate_merges);
+    let unroll_fully = || Phase::optional("unroll-fully", unrolling::unroll_fully);
+    let escapes = || Phase::optional("analyze-escapes", escape::analyze_escapes);
     Suite::from([
         Phase::required("canonicalize", cleanup::canonicalize),
-        Phase::optional("inline", inlining::inline_calls).only_if(inlines),
-        Phase::optional("eliminate-loads", loads::eliminate_loads),
+        inline(),
+        loads(),
         // A receiver that was loaded from a field may now be a known object.
-        Phase::optional("inline", inlining::inline_calls).only_if(inlines),
-        Phase::optional("eliminate-loads", loads::eliminate_loads).only_if(inlines),
-        Phase::optional("eliminate-conditions", conditions::eliminate_conditions),
+        inline(),
+        loads().again(),
+        conditions(),
+        // Before code is copied, while each region has a monitor of its own.
+        Phase::optional("optimize-locks", locks::optimize_locks),
+        duplicate(),
+        unroll_fully(),
+        // No call is inlined from here on, as its state may have virtual objects.
+        escapes(),
+        // What objects held may decide branches and loops, which can free more objects.
+        duplicate().again(),
+        unroll_fully().again(),
+        escapes().again(),
+        Phase::optional("hoist-invariants", hoisting::hoist_invariants),
+        Phase::optional("unswitch-loops", unswitching::unswitch_loops),
+        Phase::optional("peel-loops", peeling::peel_loops),
+        loads().again(),
+        conditions().again(),
+        Phase::optional("unroll-partly", unrolling::unroll_partly),
         Phase::optional("merge-assumption-checks", assumptions::merge_assumption_checks),
     ])
 }
@@ -29,6 +52,9 @@ pub fn mid() -> Suite {
         Phase::required("lower-guards", guards::lower_guards),
         Phase::optional("remove-dead-code", cleanup::remove_dead_code),
         Phase::required("lower-custom", custom::lower_custom),
+        Phase::required("rebuild-objects", escape::rebuilding::rebuild_objects)
+            .only_if(|host| !host.interrupts_frames()),
+        Phase::required("lower-boxes", boxes::lower_boxes),
         Phase::required("lower-barriers", accesses::lower_barriers).only_if(|host| host.lowering().is_some()),
         // Before allocations, which tell it what needs no barrier.
         Phase::required("lower-accesses", accesses::lower_accesses),
@@ -46,6 +72,7 @@ pub fn low() -> Suite {
     Suite::from([
         Phase::optional("fold-null-checks", null_checks::fold_null_checks)
             .only_if(|host| null_checks::fault_limit(host) > 0),
+        Phase::optional("reduce-strength", strength::reduce_strength),
         Phase::required("canonicalize", cleanup::canonicalize),
         Phase::required("schedule", block_order::schedule),
         Phase::optional("order-blocks", block_order::order_blocks),

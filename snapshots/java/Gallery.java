@@ -4,6 +4,7 @@ import jdk.internal.misc.Unsafe;
 public class Gallery {
     static int first;
     static int second;
+    static Object kept;
 
     static class Point {
         int x;
@@ -168,6 +169,87 @@ public class Gallery {
         return x;
     }
 
+    static int adjacentLocks(Object lock, int x) {
+        synchronized (lock) {
+            first = x;
+        }
+        synchronized (lock) {
+            second = x;
+        }
+        return x;
+    }
+
+    static int nestedLocks(Object lock, int x) {
+        synchronized (lock) {
+            first = x;
+            synchronized (lock) {
+                second = x;
+            }
+        }
+        return x;
+    }
+
+    static int localLock(int x) {
+        synchronized (new Object()) {
+            first = x;
+        }
+        return x;
+    }
+
+    static int localArray(int x) {
+        int[] array = {x, 7};
+        return array[0];
+    }
+
+    static void escapingArray(int x, int y) {
+        int[] array = {x, y};
+        kept = array;
+    }
+
+    static int arrayOnOneBranch(int x, boolean keeps) {
+        int[] array = {x, 7};
+        if (!keeps) return array[0];
+        kept = array;
+        return 0;
+    }
+
+    static int readAfterMerge(int x, boolean keeps) {
+        Point point = new Point(x, 7);
+        if (keeps) kept = point;
+        return point.x + point.y;
+    }
+
+    static int objectInState(int x, int y) {
+        Point point = new Point(x, y);
+        return point.x / y + point.x;
+    }
+
+    static int pointsInLoop(int count) {
+        Point point = new Point(0, 1);
+        for (int n = count; n > 0; n--) point = new Point(point.y, point.x + point.y);
+        return point.x;
+    }
+
+    static class Signal extends RuntimeException {
+        Signal() { super(null, null, false, false); }
+    }
+
+    static int caughtAtOnce(int x) {
+        Signal signal = SIGNAL;
+        if (signal == null) return 0;
+        try {
+            throw signal;
+        } catch (Signal caught) {
+            return x;
+        }
+    }
+
+    static int sumTo(int[] array, int count) {
+        int sum = 0;
+        for (int index = 0; index < count; index++) sum += array[index];
+        return sum;
+    }
+
     static int getters(Point point) { return point.x() + point.y(); }
 
     static int constantCondition(int x) {
@@ -187,6 +269,7 @@ public class Gallery {
             int[] pair = arrayLiteral(i, -i);
             Point point = newObject(i, 3);
             Object object = objects[i % 5];
+            escapingArray(i, 4);
             int[] results = {
                 add(i, 9), atMost(i % 7, 3) ? 1 : 0, addExact(i, i), localUsedTwice(i, 1), localAcrossCall(i, 2),
                 staticCall(i), instanceCall(point), soleImplementor((Sole) objects[0]), manyImplementors(shapes[i % 3]),
@@ -195,6 +278,9 @@ public class Gallery {
                 repeatedChecks(object, pair, i % 2), countedLoop(pair), copyElement(pair, i % 2, 1),
                 copyUnsafe(Unsafe.getUnsafe(), pair, base, base + 4), isSole(object) ? 1 : 0, isShape(object) ? 1 : 0,
                 knownBits(i), callInTry(i), locked(point, i), constantCondition(i), first, second,
+                adjacentLocks(point, i), nestedLocks(point, i), localLock(i), localArray(i), keptElement(),
+                arrayOnOneBranch(i, i % 3 == 0), keptElement(), readAfterMerge(i, i % 50 == 0), keptElement(),
+                objectInState(i, 3), pointsInLoop(i % 9), caughtAtOnce(i), sumTo(pair, i % 3),
             };
             for (int result : results) hash = hash * 31 + result;
             try {
@@ -206,5 +292,8 @@ public class Gallery {
         System.out.println(hash);
     }
 
+    static int keptElement() { return kept instanceof int[] array ? array[0] + array[1] : ((Point) kept).x; }
+
     static final RuntimeException STOCK = new RuntimeException();
+    static final Signal SIGNAL = new Signal();
 }

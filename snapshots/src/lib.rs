@@ -1,9 +1,10 @@
 //! The one helper behind every snapshot: it parses a method of `java/` with no JVM, optimizes it, and compares both
 //! graphs with what is stored. `INSTA_UPDATE=always cargo test -p sargasso-snapshots` stores them anew.
 
-use sargasso_ir::{FunctionId, Graph, GraphWorld, Kind, Node, text};
+use sargasso_ir::{FunctionId, Graph, GraphWorld, Kind, Node, inlining, text};
 use sargasso_java::{ClassPath, Java, Metadata};
 use sargasso_jdk::Jdk;
+use sargasso_phases::inlining::{Exploring, IntrinsicsOnly};
 use sargasso_phases::{Runner, Verifying, suites};
 use std::path::Path;
 use std::process::Command;
@@ -15,12 +16,14 @@ use std::time::Instant;
 pub struct Stage {
     /// Its text.
     pub text: String,
+    /// What has been decided of its calls.
+    pub inlining: String,
     kinds: Vec<Kind>,
 }
 
 impl Stage {
     fn of(g: &Graph<'_>) -> Self {
-        Self { text: text::print(g), kinds: g.nodes().map(|id| g.kind(id)).collect() }
+        Self { text: text::print(g), inlining: inlining::tree(g), kinds: g.nodes().map(|id| g.kind(id)).collect() }
     }
 
     /// The number of its nodes of one kind.
@@ -63,8 +66,14 @@ impl Case {
 
     /// Compiles the method, and compares its graphs with the snapshot `name`.
     pub fn check(&self, name: &str) -> Stages {
-        let (java, mut world) =
-            (Rc::new(Java::new(self.classes.clone()).with_inlining(self.inlines)), GraphWorld::default());
+        let (java, mut world) = (
+            Rc::new(Java::new(self.classes.clone()).with_policy(if self.inlines {
+                &Exploring
+            } else {
+                &IntrinsicsOnly
+            })),
+            GraphWorld::default(),
+        );
         let mut runner = Runner::new(suites::high(), &mut world);
         world.build(java.clone(), |b| java.parse(b, self.method, None)).unwrap();
         Runner::finish("parse", Instant::now(), &mut world, &mut Verifying).unwrap();

@@ -219,7 +219,9 @@ impl Walk<'_> {
         let source = |value| match (find(&exit, value).map(|holding| holding.register), lir.origin(value)) {
             (Some(register), _) | (None, Origin::Pinned(register)) => register.into(),
             (None, Origin::Computed) => Place::Slot(value),
-            (None, Origin::Constant(_)) => Place::Known(Location::Constant(value)),
+            (None, Origin::Constant(_) | Origin::Virtual(_) | Origin::ElidedLock(_)) => {
+                Place::Known(Location::Constant(value))
+            }
         };
         let (parameters, live_in) = (lir.parameters_of(to), self.liveness.live_in(to));
         let is_live_in = |holding: &&Holding| live_in.binary_search(&holding.value).is_ok();

@@ -73,7 +73,9 @@ impl Walk<'_> {
             (Some(register), _) | (None, Origin::Pinned(register)) => register.into(),
             (None, Origin::Computed) => Place::Slot(value),
             (None, Origin::Constant(_)) if value == Value::NONE => Place::Known(Location::None),
-            (None, Origin::Constant(_)) => Place::Known(Location::Constant(value)),
+            (None, Origin::Constant(_) | Origin::Virtual(_) | Origin::ElidedLock(_)) => {
+                Place::Known(Location::Constant(value))
+            }
         }
     }
 

@@ -5,13 +5,12 @@
 
 mod calls;
 mod rules;
+mod states;
 
 pub use rules::Rules;
 
 use crate::operation::{Op, OpOf, StubCall};
-use crate::{
-    Access, Block, Constant, Constraint, Conventions, Frame, Instruction, Lir, Machine, Mode, Operand, Origin,
-};
+use crate::{Access, Block, Constant, Constraint, Conventions, Instruction, Lir, Machine, Mode, Operand, Origin};
 use crate::{Stop, Value};
 use sargasso_ir::analysis::{BlockId, Schedule};
 use sargasso_ir::nodes::*;
@@ -93,7 +92,7 @@ impl<'a, 'w, M: Machine> Selector<'a, 'w, M> {
                     Role::End => self.jump(id, block),
                     Role::Merge => {}
                     Role::Floating | Role::Pinned
-                        if !self.is_demanded(id) || self.g.is::<Phi>(id) || self.g.is::<FrameState>(id) => {}
+                        if !self.is_demanded(id) || self.g.is::<Phi>(id) || self.g.is_state(id) => {}
                     _ => match rules.0.get(self.g.kind(id)) {
                         Some(rule) => rule(&mut self, id),
                         None => self.fail_for(id),
@@ -236,13 +235,7 @@ impl<'a, 'w, M: Machine> Selector<'a, 'w, M> {
         } else if let Some(ObjectConstant { object }) = g.get(id) {
             Constant::Object(object)
         } else if let Some(StackSlot { size, .. }) = g.get(id) {
-            let offset = self.lir.slots_size;
-            self.lir.slots_size += size.next_multiple_of(8);
-            if self.lir.slots_size > StackSlot::MAX_SIZE {
-                self.fail("the stack slots exceed 1 MiB");
-                self.lir.slots_size = 0;
-            }
-            Constant::FrameAddress(offset)
+            Constant::FrameAddress(self.reserve_slot(size))
         } else if let Some(&thread) = self.conventions.pinned.first().filter(|_| g.is::<ThreadPointer>(id)) {
             return Origin::Pinned(thread);
         } else {
@@ -251,6 +244,16 @@ impl<'a, 'w, M: Machine> Selector<'a, 'w, M> {
             }
             Constant::Bits(0)
         })
+    }
+
+    fn reserve_slot(&mut self, size: u32) -> u32 {
+        let offset = self.lir.slots_size;
+        self.lir.slots_size += size.next_multiple_of(8);
+        if self.lir.slots_size > StackSlot::MAX_SIZE {
+            self.fail("the stack slots exceed 1 MiB");
+            self.lir.slots_size = 0;
+        }
+        offset
     }
 
     /// Whether the node's work can move into the instruction of the node being selected, its only user.
@@ -348,43 +351,6 @@ impl<'a, 'w, M: Machine> Selector<'a, 'w, M> {
     /// Makes room for an outgoing argument that ends at this offset.
     fn reserve_outgoing(&mut self, end: u32) {
         self.lir.outgoing_size = self.lir.outgoing_size.max(end.next_multiple_of(8));
-    }
-
-    /// Lets the host stop at the pending instruction and see `state`.
-    pub fn stop(&mut self, stop: Stop, state: Option<NodeId>) {
-        (self.pending.stop, self.pending.state) = (stop, state.map(|state| self.frame(state)));
-    }
-
-    /// The index of a state's innermost frame. Outer frames are shared.
-    fn frame(&mut self, state: NodeId) -> u32 {
-        let g = self.g;
-        let first_new = self.lir.frames.len();
-        for id in g.frames(state) {
-            let known = self.is_demanded(id);
-            if !known {
-                self.selection.nodes[id].value = Value(self.lir.frames.len() as u32 + 1);
-            }
-            if let Some(inner) = self.lir.frames[first_new..].last_mut() {
-                inner.outer = Some(self.selection.nodes[id].value.0 - 1);
-            }
-            if known {
-                break;
-            }
-            self.push_frame(g.node(id));
-        }
-        self.selection.nodes[state].value.0 - 1
-    }
-
-    fn push_frame(&mut self, FrameState { values, function, offset, resume, locals, stack, .. }: FrameState) {
-        let (g, start) = (self.g, self.lir.frame_values.len() as u32);
-        for &id in g.items(values) {
-            // A host can widen a reference itself when it deoptimizes.
-            let narrow = g.get::<Decompress>(id).filter(|_| g.users(id).all(|user| g.is::<FrameState>(user)));
-            let value = id.present().map_or(Value::NONE, |id| self.value(narrow.map_or(id, |narrow| narrow.value)));
-            self.lir.frame_values.push(value);
-        }
-        let values = start..self.lir.frame_values.len() as u32;
-        self.lir.frames.push(Frame { outer: None, values, function, offset, resume, locals, stack: stack.into() });
     }
 
     /// Emits an operation whose operands are one register and the node's result.

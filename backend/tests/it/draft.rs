@@ -98,7 +98,7 @@ impl Draft {
     pub fn frame(&mut self, outer: Option<u32>, values: &[Value]) -> u32 {
         let (locals, values) = (values.len() as u32, append(&mut self.lir.frame_values, values.iter().copied()));
         let (function, resume) = (FunctionId(0), Resume::Execute);
-        self.lir.frames.push(Frame { outer, values, function, offset: 0, resume, locals, stack: 0 });
+        self.lir.frames.push(Frame { object: None, outer, values, function, offset: 0, resume, locals, stack: 0 });
         self.lir.frames.len() as u32 - 1
     }
 

@@ -212,8 +212,16 @@ fn decoding(size: usize, argument: fn(&mut Graph<'_>) -> NodeId) -> Pass {
     Box::new(move || {
         world.build(runtime.clone(), |b| {
             let arguments = [argument(b)].into_iter().collect();
-            let call = Call { function, dispatch, arguments, state: None, result: Stamp::I32, frequency: 1.0 };
-            detached.decode(b, &call, Handler::Unwind).expect("the function can be inlined");
+            let call = Call {
+                function,
+                dispatch,
+                arguments,
+                state: None,
+                result: Stamp::I32,
+                frequency: 1.0,
+                has_handler: false,
+            };
+            detached.decode(b, &call, Handler::Unwind, &Default::default()).expect("the function can be inlined");
         });
     })
 }

@@ -1,6 +1,6 @@
 //! Programs that provoke miscompilation give the interpreter's output, however the VM is set up.
 
-use crate::harness::{Program, in_project, is_soak};
+use crate::harness::{JDK, Program, in_project, is_soak, sargasso};
 use std::fs;
 
 const COLLECTORS: [&str; 3] = ["-XX:+UseG1GC", "-XX:+UseSerialGC", "-XX:+UseParallelGC"];
@@ -87,13 +87,30 @@ fn each_compilation_repeats_from_its_recording() {
 
 #[test]
 fn without_each_optional_phase() {
-    let phases = [
-        "-Dsargasso.DisablePhases=inline",
-        "-Dsargasso.DisablePhases=eliminate-loads",
-        "-Dsargasso.DisablePhases=eliminate-conditions",
-        "-Dsargasso.DisablePhases=remove-dead-code",
-        "-Dsargasso.DisablePhases=fold-null-checks",
-        "-Dsargasso.DisablePhases=order-blocks",
-    ];
-    check_all(&phases, |&phase| vec!["-Xbatch", phase]);
+    let names = sargasso::phases::suites::all().optional_names();
+    let flags: Vec<&str> = names.iter().map(|name| &*format!("-Dsargasso.DisablePhases={name}").leak()).collect();
+    check_all(&flags, |&phase| vec!["-Xbatch", phase]);
+}
+
+#[test]
+fn under_each_stress() {
+    let stresses =
+        ["guards", "registers", "inlining", "phases"].map(|name| &*format!("-Dsargasso.Stress={name}").leak());
+    check_all(&stresses, |&stress| vec!["-Xbatch", stress]);
+}
+
+#[test]
+fn under_all_stresses_at_once() {
+    check_all(&[()], |()| vec!["-Xbatch", "-Dsargasso.Stress=all", "-Dsargasso.StressSeed=1"]);
+}
+
+#[test]
+fn random_programs_give_the_interpreters_output() {
+    let folder = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("random");
+    let fuzzer = sargasso_fuzz_java::Fuzzer { jdk: JDK.clone(), folder, stress: true };
+    for seed in 0..if is_soak() { 200 } else { 4 } {
+        if let Some(failure) = fuzzer.check(seed, sargasso).unwrap() {
+            panic!("{failure}");
+        }
+    }
 }

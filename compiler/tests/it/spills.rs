@@ -145,7 +145,7 @@ fn a_loops_values_stay_in_their_registers() {
         })
     });
     let names = BTreeSet::from_iter(hot_loop(&code).iter().map(Instruction::mnemonic));
-    assert_eq!(names, [Mnemonic::Add, Mnemonic::Addsd, Mnemonic::Cmp, Mnemonic::Jl].into());
+    assert_eq!(names, [Mnemonic::Add, Mnemonic::Addsd, Mnemonic::Cmp, Mnemonic::Jl, Mnemonic::Lea].into());
     assert_eq!(hot_loop(&code)[0].ip() % 16, 0);
 }
 

@@ -70,6 +70,8 @@ fn clone(site: &mut Site) -> NodeId {
     let is_plain = site.b.equals_constant(relevant, config.klass.is_cloneable.into());
     site.guard(is_plain);
     let b = &mut *site.b;
+    // A virtual original must be allocated before the copy is, as that is a safepoint.
+    b.append(Blackhole { value: original });
     let class = allocation::Class::at(config, b, address);
     let (copy, size) = (allocation::new_object(config, b, class, stamp), class.instance_size(config, b));
     let words = b.shift_right(size, 3, false);

@@ -2,10 +2,13 @@
 
 use super::VmMetadata;
 use crate::{Address, Question};
-use sargasso_ir::{ObjectId, TypeId};
-use sargasso_java::{BasicType, Class, Element, Initialization, Metadata, Modifiers};
+use sargasso_ir::{FieldId, ObjectId, TypeId};
+use sargasso_java::{BasicType, Class, Element, Field, Initialization, Metadata, Modifiers};
 use std::cell::OnceCell;
 use std::rc::Rc;
+
+/// `FieldInfo::FieldFlags::_ff_injected`, as a mask.
+const INJECTED: u64 = 1 << 1;
 
 /// A class with what only HotSpot knows of it.
 pub struct Klass {
@@ -123,16 +126,31 @@ impl VmMetadata {
 
     /// The offset of the field with this name that a class declares. The empty name finds the last that the VM
     /// injected.
-    pub(super) fn offset_of(&self, class: TypeId, name: &'static str) -> Option<i32> {
-        self.caches.offsets.get((class, name), || {
-            let (fields, pool) = (
-                self.vm.ask(&Question::DeclaredFields(self.klass(class).address)).words(),
-                self.read_klass(class, self.config.klass.pool, 8),
-            );
-            let is_it = |&index: &u64| {
-                if index == u64::MAX { name.is_empty() } else { *self.pool_symbol(pool, index as u16) == *name }
-            };
-            fields.chunks_exact(2).rfind(|field| is_it(&field[0])).map(|field| field[1] as i32)
+    pub(super) fn offset_of(&self, class: TypeId, name: &str) -> Option<i32> {
+        let fields = self.declared_fields(class);
+        fields.iter().map(|&field| self.field(field)).rfind(|field| &*field.name == name).map(|field| field.offset)
+    }
+
+    /// A field that the VM has injected is named in a table of the VM's own, and gets no name or descriptor here.
+    pub(super) fn read_declared_fields(&self, holder: TypeId) -> Rc<[FieldId]> {
+        let (klass, pool) = (self.klass(holder), self.read_klass(holder, self.config.klass.pool, 8));
+        let intern = |&[name, descriptor, offset, modifiers, flags]: &[u64; 5]| {
+            let (modifiers, offset) = (Modifiers(modifiers as u16), offset as i32);
+            FieldId(self.caches.fields.intern((holder, offset, modifiers.is_static()), || {
+                let text = |index| if flags & INJECTED == 0 { self.pool_symbol(pool, index as u16) } else { "".into() };
+                let is_stable = flags >> self.config.method.stable_bit & 1 != 0;
+                Field { holder, name: text(name), descriptor: text(descriptor), modifiers, offset, is_stable }
+            }))
+        };
+        self.vm.ask(&Question::DeclaredFields(klass.address)).words().as_chunks().0.iter().map(intern).collect()
+    }
+
+    /// An instance's fields in the order in which the VM fills a virtual object: as declared, a superclass's first.
+    pub fn instance_fields(&self, class: TypeId) -> Rc<[FieldId]> {
+        self.caches.instance_fields.get(class, || {
+            let classes = Vec::from_iter(std::iter::successors(Some(class), |&class| self.class(class).superclass));
+            let declared = classes.into_iter().rev().flat_map(|class| self.declared_fields(class).to_vec());
+            declared.filter(|&field| !self.field(field).modifiers.is_static()).collect()
         })
     }
 }

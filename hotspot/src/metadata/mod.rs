@@ -93,7 +93,8 @@ struct Caches {
     pool_fields: Memo<(FunctionId, u16, FieldUse), Option<FieldId>>,
     calls: Memo<(Address, u32, InvokeKind), Option<Linkage>>,
     values: Memo<(ObjectId, i64), Option<Literal>>,
-    offsets: Memo<(TypeId, &'static str), Option<i32>>,
+    declared_fields: Memo<TypeId, Rc<[FieldId]>>,
+    instance_fields: Memo<TypeId, Rc<[FieldId]>>,
 }
 
 /// One compilation's metadata.
@@ -174,6 +175,21 @@ impl Metadata for VmMetadata {
 
     fn field(&self, field: FieldId) -> Rc<Field> {
         self.caches.fields.get(field.0)
+    }
+
+    fn declared_fields(&self, class: TypeId) -> Rc<[FieldId]> {
+        self.caches.declared_fields.get(class, || self.read_declared_fields(class))
+    }
+
+    /// The types of the fields that the VM injects are not known here, but for the one byte of a `String`.
+    fn can_rebuild(&self, class: TypeId) -> bool {
+        let mut classes = std::iter::successors(Some(class), |&class| self.class(class).superclass);
+        !classes.any(|class| {
+            let info = self.class(class);
+            let may_have_any = info.is_boot && info.superclass.is_some() && info.name.starts_with("java/lang/");
+            (may_have_any && !info.is("java/lang/String") || info.name.starts_with("jdk/internal/vm/"))
+                && self.offset_of(class, "").is_some()
+        })
     }
 
     fn body(&self, method: FunctionId) -> Option<Body> {

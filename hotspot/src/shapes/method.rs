@@ -5,7 +5,7 @@ use crate::config::Config;
 use crate::runtime::HotSpot;
 use crate::stubs::{Stub, Stubs};
 use sargasso_backend::{Assemble, Conventions, FrameLayout, Host};
-use sargasso_backend::{DebugId, Register, SiteKind};
+use sargasso_backend::{DebugId, Register, RegisterSet, SiteKind};
 use sargasso_backend_x64::X64;
 use sargasso_backend_x64::assembler::{Alu, Assembler, Condition, Label, Mem, Shift, Size};
 use sargasso_backend_x64::registers::*;
@@ -26,6 +26,8 @@ pub struct MethodShapes<'a> {
     config: &'a Config,
     stubs: &'a Stubs,
     is_osr: bool,
+    /// The registers that the code must do without.
+    withheld: RegisterSet,
     /// The offset of the word where the VM keeps a deoptimized frame's return address.
     pub rescue_slot: u32,
     /// The speculations that traps refer to.
@@ -38,13 +40,14 @@ pub struct MethodShapes<'a> {
 }
 
 impl<'a> MethodShapes<'a> {
-    pub fn new(host: &'a HotSpot, stubs: &'a Stubs, is_osr: bool) -> Self {
+    pub fn new(host: &'a HotSpot, stubs: &'a Stubs, is_osr: bool, withheld: RegisterSet) -> Self {
         let (speculations, return_polls) = Default::default();
         Self {
             host,
             config: host.config(),
             stubs,
             is_osr,
+            withheld,
             rescue_slot: 0,
             speculations,
             barrier: None,
@@ -131,7 +134,8 @@ impl<'a> MethodShapes<'a> {
 
 impl Host<X64> for MethodShapes<'_> {
     fn conventions(&self) -> Conventions {
-        Conventions { frame_words: 1, ..conventions(self.config) }
+        let usual = conventions(self.config);
+        Conventions { frame_words: 1, reserved: usual.reserved | self.withheld, ..usual }
     }
 
     fn enter(&mut self, a: &mut Assembler, frame: &FrameLayout) -> Result<(), Bailout> {

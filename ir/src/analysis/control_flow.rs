@@ -2,6 +2,7 @@
 
 use crate::nodes::{If, LoopBegin, LoopEnd, LoopExit, Switch};
 use crate::{Graph, NodeId, NodeMap, Probability, Role};
+use bevy_ecs::resource::Resource;
 use std::ops::{Index, Range};
 
 /// A block's place in reverse postorder. The start block is 0, and a dominator comes before what it dominates.
@@ -55,6 +56,10 @@ pub struct LoopInfo {
     pub parent: Option<LoopId>,
     /// How often its header runs for each entry.
     pub iterations: f64,
+    /// Whether no loop is inside it.
+    pub is_innermost: bool,
+    /// The last of its blocks.
+    last: BlockId,
 }
 
 /// The estimate for a loop that is never seen to end. It keeps the frequencies of deep nests finite.
@@ -62,8 +67,13 @@ const MAX_ITERATIONS: f64 = 10_000.0;
 const MAX_FREQUENCY: f64 = 1e30;
 
 /// The control-flow graph. It is a snapshot: compute it again after changing the control flow.
-#[derive(Default)]
+///
+/// Phases share one as a resource, and [refresh](ControlFlow::refresh) it.
+#[derive(Resource, Default)]
 pub struct ControlFlow {
+    /// The graph's count of edits when this was computed.
+    edits: u64,
+    has_frequencies: bool,
     blocks: Vec<Block>,
     loops: Vec<LoopInfo>,
     edges: Vec<BlockId>,
@@ -99,11 +109,27 @@ impl Index<LoopId> for ControlFlow {
 impl ControlFlow {
     /// Analyzes `g`, whose control flow must be whole. Frequencies are left at zero.
     pub fn compute(&mut self, g: &Graph<'_>) {
+        (self.edits, self.has_frequencies) = (g.control_edits(), false);
         self.find_blocks(g);
         self.connect(g);
         self.find_dominators();
         self.number_dominator_tree();
         self.find_loops(g);
+    }
+
+    /// Computes it, unless it is up to date. It must never have seen a graph of another world.
+    pub fn refresh(&mut self, g: &Graph<'_>) {
+        if self.edits != g.control_edits() {
+            self.compute(g);
+        }
+    }
+
+    /// As [`ControlFlow::refresh`], with frequencies.
+    pub fn refresh_frequencies(&mut self, g: &Graph<'_>) {
+        self.refresh(g);
+        if !self.has_frequencies {
+            self.estimate_frequencies(g);
+        }
     }
 
     /// All blocks in reverse postorder.
@@ -141,6 +167,12 @@ impl ControlFlow {
         self.block_of[id]
     }
 
+    /// The block of a control node, unless the node is newer than this.
+    #[inline]
+    pub fn find_block(&self, id: NodeId) -> Option<BlockId> {
+        self.block_of.get(id).copied().filter(|&block| block != BlockId::NONE)
+    }
+
     /// The control nodes that the block had when it was found, in order.
     #[inline]
     pub fn control_nodes(&self, block: BlockId) -> &[NodeId] {
@@ -173,6 +205,17 @@ impl ControlFlow {
     /// The loops that `block` is in, innermost first.
     pub fn loops_around(&self, block: BlockId) -> impl Iterator<Item = LoopId> {
         std::iter::successors(self[block].in_loop, |&id| self[id].parent)
+    }
+
+    /// Whether `block` is in the loop, or in one inside it.
+    #[inline]
+    pub fn is_in_loop(&self, block: BlockId, id: LoopId) -> bool {
+        self.loops_around(block).find(|around| around.0 <= id.0) == Some(id)
+    }
+
+    /// The loop's blocks, with those of the loops inside it, in reverse postorder.
+    pub fn blocks_of(&self, id: LoopId) -> impl Iterator<Item = BlockId> {
+        (self[id].header.0..=self[id].last.0).map(BlockId).filter(move |&block| self.is_in_loop(block, id))
     }
 
     /// What all of a block's predecessors end with. A loop inherits nothing, as an iteration may change it.
@@ -296,7 +339,7 @@ impl ControlFlow {
     fn find_loops(&mut self, g: &Graph<'_>) {
         self.loops.clear();
         for header in self.blocks().filter(|header| g.is::<LoopBegin>(self.blocks[header.index()].first)) {
-            self.loops.push(LoopInfo { header, parent: None, iterations: 1.0 });
+            self.loops.push(LoopInfo { header, parent: None, iterations: 1.0, is_innermost: true, last: header });
         }
         let mut pending = std::mem::take(&mut self.pending);
         for id in self.loops().rev() {
@@ -307,10 +350,13 @@ impl ControlFlow {
                 match self.loops_around(block).last() {
                     None => {
                         self.blocks[block.index()].in_loop = Some(id);
+                        self.loops[id.0 as usize].last = self[id].last.max(block);
                         pending.extend(self.predecessors(block));
                     }
                     Some(inner) if inner != id => {
                         self.loops[inner.0 as usize].parent = Some(id);
+                        self.loops[id.0 as usize].last = self[id].last.max(self[inner].last);
+                        self.loops[id.0 as usize].is_innermost = false;
                         pending.push(self.predecessors(self[inner].header)[0]);
                     }
                     Some(_) => {}
@@ -323,6 +369,7 @@ impl ControlFlow {
     /// Fills in the frequencies. A loop iterates `1 / (1 - p)` times if one pass from its header comes back with
     /// probability `p`.
     pub fn estimate_frequencies(&mut self, g: &Graph<'_>) {
+        self.has_frequencies = true;
         self.shares.clear();
         for Block { last, successors, .. } in &self.blocks {
             self.shares.resize(successors.start as usize, 0.0);

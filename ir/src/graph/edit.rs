@@ -39,6 +39,13 @@ impl Graph<'_> {
         }
     }
 
+    /// As [`Graph::add`], for a node of the kind, the data and the position of `id`, with other inputs and without
+    /// successors.
+    pub fn add_like(&mut self, id: NodeId, inputs: &[NodeId]) -> NodeId {
+        self.tables.position = self.position(id);
+        (self.kind(id).0.copy)(self, id, inputs)
+    }
+
     /// What the node folds to, or else its stamp.
     #[inline(always)]
     pub(crate) fn fold_or_stamp<K: Node>(&mut self, node: &K) -> Result<NodeId, Stamp> {
@@ -245,6 +252,7 @@ impl Graph<'_> {
     #[inline]
     pub fn set_successor(&mut self, id: NodeId, index: usize, successor: NodeId) {
         let old = self.successors(id)[index];
+        self.tables.control_edits += 1;
         if self.is_alive(old) && self.predecessor(old) == id {
             self.set_predecessor(old, NodeId::NONE);
         }

@@ -10,6 +10,7 @@ pub use loops::Jumps;
 pub use world::{GraphSystem, GraphWorld};
 pub(crate) use world::{attach, detach};
 
+use crate::inlining::{Decision, Record};
 use crate::row::{EdgeCursor, RowReader};
 use crate::runtime::{Functions, Objects};
 use crate::{
@@ -144,6 +145,10 @@ struct Tables {
     /// How many folding rules are running, each called by the one before.
     fold_depth: u32,
     scopes: Vec<Scope>,
+    inlining_log: Vec<Record>,
+    /// These two count on from one graph to the next.
+    control_edits: u64,
+    reshapings: u64,
     parameter_classes: Vec<ValueClass>,
     position: Position,
     stage: Stage,
@@ -419,6 +424,50 @@ impl<'w> Graph<'w> {
     /// The function being compiled and all that were inlined.
     pub fn scopes(&self) -> &[Scope] {
         &self.tables.scopes
+    }
+
+    /// Forgets all scopes but the first `count`, and what was decided in them, as their code has been discarded.
+    pub fn discard_scopes(&mut self, count: usize) {
+        self.tables.scopes.truncate(count.max(1));
+        while self.tables.inlining_log.pop_if(|record| record.position.scope as usize >= count.max(1)).is_some() {}
+        self.functions().discard_scopes(count);
+    }
+
+    /// Notes what was decided of the call at the current position. If it is inlined, its scope is `next_scope`.
+    pub fn log_inlining(&mut self, function: FunctionId, decision: Decision, next_scope: usize) {
+        let (position, next_scope) = (self.tables.position, next_scope.max(1) as u32);
+        self.tables.inlining_log.push(Record { position, function, decision, next_scope });
+    }
+
+    /// What has been decided of calls, in order.
+    pub fn inlining_log(&self) -> &[Record] {
+        &self.tables.inlining_log
+    }
+
+    /// A number that changes whenever the control flow does.
+    #[inline]
+    pub fn control_edits(&self) -> u64 {
+        self.tables.control_edits
+    }
+
+    /// Notes a change, such as copied code, that makes earlier optimizations worth repeating.
+    pub fn note_reshaping(&mut self) {
+        self.tables.reshapings += 1;
+    }
+
+    /// A number that changes with each [`Graph::note_reshaping`].
+    pub fn reshapings(&self) -> u64 {
+        self.tables.reshapings
+    }
+
+    /// Has a fixed node do its work on virtual objects, if its kind implements [`Virtualize`](crate::Virtualize).
+    pub fn virtualize(&mut self, id: NodeId, heap: &mut dyn crate::VirtualHeap) -> Option<crate::Virtualized> {
+        (self.kind(id).0.virtualize)(self, id, heap)
+    }
+
+    /// Whether the graph may have a node of this kind. It takes no search.
+    pub fn may_have<K: Node>(&self) -> bool {
+        self.tables.kinds_seen.may_contain(K::kind())
     }
 
     /// The functions that are active at `position`, innermost first.

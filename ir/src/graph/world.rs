@@ -181,6 +181,11 @@ impl GraphWorld {
         &*self.world.non_send::<Book>().runtime
     }
 
+    /// As [`Graph::reshapings`].
+    pub fn reshapings(&self) -> u64 {
+        self.world.non_send::<Book>().tables.reshapings
+    }
+
     /// The world, for the resources that systems share.
     pub fn world_mut(&mut self) -> &mut World {
         &mut self.world
@@ -249,6 +254,8 @@ impl Tables {
         self.worklist.clear();
         (self.kinds_seen, self.fold_depth) = Default::default();
         self.scopes.clear();
+        self.inlining_log.clear();
+        self.control_edits += 1;
         self.parameter_classes.clear();
         (self.rows, self.position, self.stage, self.failure) = (0, Position::default(), Stage::default(), None);
     }

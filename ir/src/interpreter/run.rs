@@ -50,6 +50,8 @@ pub struct FrameValues {
     pub offset: u32,
     /// Its values in order; a dead one is `None`.
     pub values: Vec<Option<Scalar>>,
+    /// How many locks it holds. They are the last of the values, two for each.
+    pub locks: usize,
 }
 
 /// How a run ends.
@@ -148,9 +150,10 @@ impl<'r> Run<'r> {
         let graph = &self.activation.program.graph;
         let read = |id: NodeId| FrameState::read(&mut graph.reader(id.index()));
         let states = std::iter::successors(state.or(self.last_checkpoint).map(read), |inner| inner.outer.map(read));
-        let frame = |FrameState { function, offset, values, .. }| FrameValues {
+        let frame = |state @ FrameState { function, offset, values, .. }| FrameValues {
             function,
             offset,
+            locks: state.locks(),
             values: self.items(values).iter().map(|value| value.present().map(|value| self.scalar(value))).collect(),
         };
         Exit::Deoptimize(trap, states.map(frame).collect())

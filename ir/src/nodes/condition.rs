@@ -3,6 +3,7 @@
 //! There is no "greater" and no "or equal": operands swap and [`Not`] inverts. Branches, guards and selects absorb
 //! `Not`.
 
+use super::VirtualObject;
 use super::{Add, Extend, FloatConstant, Sub, TypeConstant, TypeObject, Xor, evaluate, infer_stamp, out_of_order};
 use crate::{Fold, Graph, IntStamp, Node, NodeId, Nullness, Stamp};
 
@@ -227,6 +228,10 @@ impl Fold for SameReference {
         let (x, y) = (g.unwrap_pis(self.x), g.unwrap_pis(self.y));
         if x == y || left.intersect(&right, g.objects()).is_none() {
             return Some(g.truth(x == y));
+        }
+        // Nothing else refers to a virtual object, but a box may come from a cache.
+        if [x, y].iter().any(|&id| g.get::<VirtualObject>(id).is_some_and(|object| !object.is_box)) {
+            return Some(g.truth(false));
         }
         if out_of_order(g, x, y) {
             return Some(g.add(SameReference { x: self.y, y: self.x }));

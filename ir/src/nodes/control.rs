@@ -123,6 +123,8 @@ pub struct LoopBegin {
     /// The [`End`] that enters the loop, then its [`LoopEnd`]s.
     #[input(association)]
     pub ends: NodeList,
+    /// Whether it is known to go round only a few times. It then needs no safepoint.
+    pub is_short: bool,
 }
 
 impl Simplify for LoopBegin {

@@ -8,6 +8,7 @@ mod condition;
 mod constant;
 mod control;
 mod division;
+mod escape;
 mod float;
 mod host;
 mod memory;
@@ -23,6 +24,7 @@ pub use condition::*;
 pub use constant::*;
 pub use control::*;
 pub use division::*;
+pub use escape::*;
 pub use float::*;
 pub use host::*;
 pub use memory::*;
@@ -88,6 +90,23 @@ macro_rules! memory_effects {
     )+};
 }
 use memory_effects;
+
+/// Implements `Virtualize` with one expression.
+macro_rules! virtualize {
+    ($kind:ty: |$node:pat_param, $g:ident, $heap:ident| $outcome:expr) => {
+        impl $crate::Virtualize for $kind {
+            fn virtualize(
+                &self,
+                $g: &mut $crate::Graph<'_>,
+                $heap: &mut dyn $crate::VirtualHeap,
+            ) -> Option<$crate::Virtualized> {
+                let $node = *self;
+                $outcome
+            }
+        }
+    };
+}
+use virtualize;
 
 /// Implements `Simplify` for a fixed kind whose nodes are there for their value alone.
 macro_rules! removed_when_unused {

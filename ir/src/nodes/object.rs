@@ -3,14 +3,16 @@
 //! None of these nodes checks anything. A front end guards against null, a wrong type and a bad index first, and passes
 //! the [`Pi`](super::Pi) that says so.
 
-use super::{MemoryType, Order, infer_stamp, memory_effects, removed_when_unused, validate};
+use super::{MemoryType, Order, VirtualObject, infer_stamp, memory_effects, removed_when_unused, validate, virtualize};
+use crate::Virtualized::{Removed, Value};
+use crate::{Allocation, Cell, Data};
 use crate::{Effects, FieldId, Fold, Graph, IntStamp, Location, Node, NodeId, ReferenceStamp, Stamp, TypeId};
 
-removed_when_unused!(NewObject, LoadField, LoadElement);
+removed_when_unused!(NewObject, NewBox, LoadField, LoadElement);
 
 /// Allocates an object whose fields are all zero.
 #[derive(Node, Clone, Copy)]
-#[node(fixed, deoptimizes, stamp, simplify)]
+#[node(fixed, deoptimizes, stamp, simplify, virtualize)]
 pub struct NewObject {
     /// Where to resume if the allocation fails.
     #[input(state)]
@@ -19,11 +21,34 @@ pub struct NewObject {
     pub of: TypeId,
 }
 
-infer_stamp!(NewObject, NewArray: |node, _| ReferenceStamp::exactly(node.of));
+infer_stamp!(NewObject, NewArray, NewBox: |node, _| ReferenceStamp::exactly(node.of));
+virtualize!(NewObject: |node, g, heap| heap.allocate(g, Allocation::Object(node.of)).map(Value));
+
+/// An object that holds an integer in its one field, which never changes. It is a new one, unless the host
+/// [shares](crate::runtime::Objects::box_cache) one for that integer.
+#[derive(Node, Clone, Copy)]
+#[node(fixed, deoptimizes, stamp, simplify, validate, virtualize)]
+pub struct NewBox {
+    /// The integer.
+    #[input(int)]
+    pub value: NodeId,
+    /// Where to resume if the allocation fails.
+    #[input(state)]
+    pub state: Option<NodeId>,
+    /// The object's type.
+    pub of: TypeId,
+    /// Its field.
+    pub field: FieldId,
+}
+
+validate!(NewBox: |node, g| {
+    g.stamp(node.value).class() == g.objects().field(node.field).stamp.class() => "its value must fit its field",
+});
+virtualize!(NewBox: |node, g, heap| heap.allocate(g, Allocation::Box(node.of, node.field, node.value)).map(Value));
 
 /// Allocates an array whose elements are all zero.
 #[derive(Node, Clone, Copy)]
-#[node(fixed, deoptimizes, stamp, validate)]
+#[node(fixed, deoptimizes, stamp, validate, virtualize)]
 pub struct NewArray {
     /// The number of elements, a 32-bit integer that is not negative.
     #[input(int)]
@@ -36,19 +61,25 @@ pub struct NewArray {
 }
 
 validate!(NewArray: |node, g| { g.int_stamp(node.length).bits() == 32 => "its length must have 32 bits", });
+virtualize!(NewArray: |node, g, heap| {
+    let length = g.as_int(node.length)?.try_into().ok()?;
+    heap.allocate(g, Allocation::Array(node.of, length)).map(Value)
+});
 
 /// No thread may see a reference to the object before it can see what has been stored in it so far.
 #[derive(Node, Clone, Copy)]
-#[node(fixed)]
+#[node(fixed, virtualize)]
 pub struct Publish {
     /// The object.
     #[input(reference)]
     pub object: NodeId,
 }
 
+virtualize!(Publish: |node, g, heap| heap.publish(g, node.object).map(|()| Removed));
+
 /// Reads a field.
 #[derive(Node, Clone, Copy)]
-#[node(fixed, stamp, fold, memory, simplify)]
+#[node(fixed, stamp, fold, memory, simplify, virtualize)]
 pub struct LoadField {
     /// The object.
     #[input(reference)]
@@ -61,9 +92,13 @@ pub struct LoadField {
 
 infer_stamp!(LoadField: |node, g| g.objects().field(node.field).stamp);
 memory_effects!(LoadField: |node| node.order.of_load(Location::Field(node.field)));
+virtualize!(LoadField: |node, g, heap| heap.load(g, node.object, Cell::Field(node.field)).map(Value));
 
 impl Fold for LoadField {
     fn fold(&self, g: &mut Graph<'_>) -> Option<NodeId> {
+        if let Some(boxed) = g.get::<NewBox>(g.unwrap_pis(self.object)).filter(|boxed| boxed.field == self.field) {
+            return Some(g.objects().field(self.field).memory_type.stored_value(g, boxed.value));
+        }
         let literal = g.objects().constant_field(g.as_object(self.object)?, self.field)?;
         Some(g.literal(literal))
     }
@@ -71,7 +106,7 @@ impl Fold for LoadField {
 
 /// Writes a field.
 #[derive(Node, Clone, Copy)]
-#[node(fixed, memory, validate)]
+#[node(fixed, memory, validate, virtualize)]
 pub struct StoreField {
     /// The object.
     #[input(reference)]
@@ -90,9 +125,15 @@ validate!(StoreField: |node, g| {
     g.stamp(node.value).class() == g.objects().field(node.field).stamp.class() => "its value must fit its field",
 });
 
+virtualize!(StoreField: |node, g, heap| heap.store(g, node.object, Cell::Field(node.field), node.value).map(|()| Removed));
+
+fn element_cell(g: &Graph<'_>, index: NodeId, element: MemoryType) -> Option<Cell> {
+    Some(Cell::Element(g.as_int(index)?.try_into().ok()?, element))
+}
+
 /// Reads an array's element.
 #[derive(Node, Clone, Copy)]
-#[node(fixed, stamp, fold, memory, simplify, validate)]
+#[node(fixed, stamp, fold, memory, simplify, validate, virtualize)]
 pub struct LoadElement {
     /// The array.
     #[input(reference)]
@@ -110,6 +151,7 @@ infer_stamp!(LoadElement: |node, g| {
 });
 memory_effects!(LoadElement: |node| Order::Plain.of_load(Location::Elements(node.element)));
 validate!(LoadElement: |node, g| { g.int_stamp(node.index).bits() == 32 => "its index must have 32 bits", });
+virtualize!(LoadElement: |node, g, heap| heap.load(g, node.array, element_cell(g, node.index, node.element)?).map(Value));
 
 impl Fold for LoadElement {
     fn fold(&self, g: &mut Graph<'_>) -> Option<NodeId> {
@@ -121,7 +163,7 @@ impl Fold for LoadElement {
 
 /// Writes an array's element.
 #[derive(Node, Clone, Copy)]
-#[node(fixed, memory, validate)]
+#[node(fixed, memory, validate, virtualize)]
 pub struct StoreElement {
     /// The array.
     #[input(reference)]
@@ -140,6 +182,10 @@ memory_effects!(StoreElement: |node| Order::Plain.of_store(Location::Elements(no
 validate!(StoreElement: |node, g| {
     g.int_stamp(node.index).bits() == 32 => "its index must have 32 bits",
     g.stamp(node.value).class() == node.element.stamp().class() => "its value must fit the elements",
+});
+
+virtualize!(StoreElement: |node, g, heap| {
+    heap.store(g, node.array, element_cell(g, node.index, node.element)?, node.value).map(|()| Removed)
 });
 
 /// The number of an array's elements.
@@ -163,19 +209,38 @@ impl Fold for ArrayLength {
         if let Some(allocation) = g.get::<NewArray>(g.unwrap_pis(self.array)) {
             return Some(allocation.length);
         }
-        let length = g.objects().constant_length(g.as_object(self.array)?)?;
+        let length = match g.get::<VirtualObject>(self.array) {
+            Some(array) => array.length?.into(),
+            None => g.objects().constant_length(g.as_object(self.array)?)?,
+        };
         Some(g.i32(length))
     }
 }
 
 /// Ties the enter and the exits of one locked region to each other and to the states inside it.
-#[derive(Node, Clone, Copy)]
+#[derive(Node, Clone, Copy, Default)]
 #[node(distinct)]
-pub struct MonitorId;
+pub struct MonitorId {
+    /// How the region comes by its lock.
+    pub locking: Locking,
+}
+
+/// How a locked region comes by its lock.
+#[derive(Data, Clone, Copy, PartialEq, Eq, Debug, Default)]
+pub enum Locking {
+    /// Each path into it acquires the lock.
+    #[quiet]
+    #[default]
+    Entered,
+    /// The function may begin inside it, with the lock held.
+    Inherited,
+    /// It does without, as a region around it has the same object's.
+    Elided,
+}
 
 /// Acquires an object's reentrant lock.
 #[derive(Node, Clone, Copy)]
-#[node(fixed, memory)]
+#[node(fixed, memory, virtualize)]
 pub struct MonitorEnter {
     /// The object.
     #[input(reference)]
@@ -190,7 +255,7 @@ pub struct MonitorEnter {
 
 /// Releases the lock that was acquired last.
 #[derive(Node, Clone, Copy)]
-#[node(fixed, memory)]
+#[node(fixed, memory, virtualize)]
 pub struct MonitorExit {
     /// The object.
     #[input(reference)]
@@ -201,3 +266,5 @@ pub struct MonitorExit {
 }
 
 memory_effects!(MonitorEnter, MonitorExit: |_| Effects::ANY);
+virtualize!(MonitorEnter: |node, g, heap| heap.lock(g, node.object).map(|()| Removed));
+virtualize!(MonitorExit: |node, g, heap| heap.unlock(g, node.object).map(|()| Removed));

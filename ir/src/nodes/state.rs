@@ -58,6 +58,11 @@ impl FrameState {
     pub fn locks(&self) -> usize {
         (self.values.len() - self.locals as usize - usize::from(self.stack)) / 2
     }
+
+    /// The object and the monitor of each of those, outermost first.
+    pub fn held<'g>(&self, g: &'g Graph<'_>) -> &'g [[NodeId; 2]] {
+        g.items(self.values)[self.values.len() - 2 * self.locks()..].as_chunks().0
+    }
 }
 
 /// Execution can be repeated from `state` until the next effect.
@@ -254,9 +259,15 @@ impl Graph<'_> {
         self.add(FrameState { outer: None, values, function, offset: 0, resume, locals: 0, stack: 0 })
     }
 
+    /// Whether the graph has a state that a slower tier could resume at.
+    pub fn has_frames(&self) -> bool {
+        let is_resumed = |id| self.get::<FrameState>(id).is_some_and(|frame| frame.function != FrameState::NO_FUNCTION);
+        self.nodes().any(|id| is_resumed(id) && self.use_count(id) > 0)
+    }
+
     /// A state and the states of its callers, innermost first.
     #[inline]
     pub fn frames(&self, state: NodeId) -> impl Iterator<Item = NodeId> {
-        std::iter::successors(state.present(), |&state| self.inputs(state)[0].present())
+        self.state_parts(state).filter(|&part| self.is::<FrameState>(part))
     }
 }

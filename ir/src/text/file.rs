@@ -74,6 +74,8 @@ pub struct FunctionText<'t> {
     pub name: String,
     /// The classes of its parameters and of its result, unless it has no header.
     pub signature: Option<(Vec<ValueClass>, Option<ValueClass>)>,
+    /// Whether its header says `inline function`.
+    pub is_inline: bool,
     pub(super) source: &'t str,
     /// Its header, or its first line.
     pub(super) start: &'t str,
@@ -119,13 +121,14 @@ impl<'t> File<'t> {
                 check_version(version).map_err(wrong)?;
                 continue;
             }
-            let header = after_keyword(line, "function");
+            let inline = after_keyword(line, "inline").and_then(|rest| after_keyword(rest, "function"));
+            let (header, is_inline) = (inline.or_else(|| after_keyword(line, "function")), inline.is_some());
             if header.is_some() || functions.is_empty() {
                 let (name, signature) = header.map_or(Ok(("main".to_owned(), None)), parse_header).map_err(wrong)?;
                 if !names.insert(name.clone()) {
                     return Err(wrong(format!("there are two functions called `{name}`")));
                 }
-                functions.push(FunctionText { name, signature, source, start: line, lines: Vec::new() });
+                functions.push(FunctionText { name, signature, is_inline, source, start: line, lines: Vec::new() });
             }
             functions.last_mut().filter(|_| header.is_none()).into_iter().for_each(|last| last.lines.push(line));
         }

@@ -1,20 +1,47 @@
 //! A host for text that has none.
 
-use crate::runtime::{Functions, Objects};
-use crate::{FunctionId, ObjectId, Runtime, TypeId};
+use crate::nodes::Return;
+use crate::runtime::{Advice, Call, Callee, Functions, Handler, Objects};
+use crate::{Bailout, Builder, DetachedGraph, FunctionId, Graph, NodeId, ObjectId, Runtime, TypeId, ValueClass};
 use std::cell::RefCell;
+use std::rc::Rc;
 
-/// A host that takes any name for a function, a type or an object, and knows nothing else of them.
+/// A host that takes any name for a function, a type or an object, and knows nothing else of them but the bodies
+/// that it is given.
 #[derive(Default)]
-pub struct NamingRuntime(RefCell<indexmap::IndexSet<String>>);
+pub struct NamingRuntime {
+    names: RefCell<indexmap::IndexSet<String>>,
+    bodies: RefCell<hashbrown::HashMap<FunctionId, Body>>,
+}
+
+struct Body {
+    graph: Rc<DetachedGraph>,
+    parameters: Vec<ValueClass>,
+    results: Vec<Option<ValueClass>>,
+    deoptimizes: bool,
+}
 
 impl NamingRuntime {
+    /// Has the calls of the function with this name inline `g`.
+    pub fn add_body(&self, name: &str, g: &Graph<'_>) {
+        let results = g.nodes().filter_map(|id| g.get::<Return>(id)).map(|exit| g.stamp(exit.value?).class()).collect();
+        let (graph, parameters) = (Rc::new(DetachedGraph::encode(g)), g.parameter_classes().to_vec());
+        self.bodies
+            .borrow_mut()
+            .insert(FunctionId(self.number(name)), Body { graph, parameters, results, deoptimizes: g.has_frames() });
+    }
+
+    /// Forgets all bodies.
+    pub fn clear_bodies(&self) {
+        self.bodies.borrow_mut().clear();
+    }
+
     fn number(&self, name: &str) -> u32 {
-        self.0.borrow_mut().insert_full(name.to_owned()).0 as u32
+        self.names.borrow_mut().insert_full(name.to_owned()).0 as u32
     }
 
     fn name(&self, number: u32) -> String {
-        self.0.borrow().get_index(number as usize).cloned().unwrap_or_else(|| format!("unnamed{number}"))
+        self.names.borrow().get_index(number as usize).cloned().unwrap_or_else(|| format!("unnamed{number}"))
     }
 }
 
@@ -53,5 +80,31 @@ impl Functions for NamingRuntime {
 
     fn function_named(&self, name: &str) -> Option<FunctionId> {
         Some(FunctionId(self.number(name)))
+    }
+
+    fn callee(&self, g: &Graph<'_>, call: &Call, function: FunctionId) -> Callee {
+        let bodies = self.bodies.borrow();
+        let fits = |body: &Body| {
+            call.arguments.iter().map(|&id| g.stamp(id).class()).eq(body.parameters.iter().copied().map(Some))
+                && body.results.iter().all(|&result| result == call.result.class())
+        };
+        let advice = match bodies.get(&function) {
+            None => Advice::NO_BODY,
+            Some(body) if !fits(body) => Advice::Never("the call does not fit it"),
+            Some(body) if body.deoptimizes && !call.can_resume(g) => Advice::NO_FRAME,
+            Some(_) => Advice::Always,
+        };
+        Callee { size: bodies.get(&function).map_or(0, |body| body.graph.size()), compiled_size: 0, advice }
+    }
+
+    fn inline(
+        &self,
+        b: &mut Builder<'_, '_>,
+        call: &Call,
+        callee: FunctionId,
+        handler: Handler<'_>,
+    ) -> Result<Option<NodeId>, Bailout> {
+        let graph = self.bodies.borrow()[&callee].graph.clone();
+        graph.decode(b, call, handler, &Default::default())
     }
 }

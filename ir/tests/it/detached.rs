@@ -18,7 +18,7 @@ fn detach(make: impl FnOnce(&mut Builder<'_, '_>)) -> DetachedGraph {
 
 /// Ends the function by inlining `callee` and returning its result.
 fn tail_call(b: &mut Builder<'_, '_>, callee: &DetachedGraph, call: &Call, handler: Handler<'_>) {
-    let value = callee.decode(b, call, handler).unwrap();
+    let value = callee.decode(b, call, handler, &Default::default()).unwrap();
     b.append(Return { value });
 }
 
@@ -151,7 +151,7 @@ fn the_state_of_the_call_becomes_the_outermost_frame() {
     build(|b| {
         let [argument, local] = [1, 3].map(|value| b.i32(value));
         let state = frame_state(b, None, &[local]);
-        assert_eq!(callee.decode(b, &call(&[argument], Some(state)), Handler::Unwind), Ok(None));
+        assert_eq!(callee.decode(b, &call(&[argument], Some(state)), Handler::Unwind, &Default::default()), Ok(None));
         assert!(!b.is_reachable());
         assert_eq!(run(b, &[]).exit, Exit::Deoptimize([1, 2, 3].map(Value::I32).into()));
     });
@@ -197,13 +197,12 @@ fn heap_data_and_offsets_move_to_a_graph_on_another_thread() {
     });
     let inline = |b: &mut Builder<'_, '_>| {
         note(b, "caller", 9);
-        b.set_current_position(Position { scope: 2, offset: 0 });
         tail_call(b, &callee, &call(&[], None), Handler::Unwind);
         let id = all::<Note>(b)[1];
         (b.node::<Note>(id), b.position(id))
     };
     let (Note { text, range }, position) = std::thread::scope(|scope| scope.spawn(|| build(inline)).join().unwrap());
-    assert_eq!((text.as_str(), range, position), ("callee", Stamp::i32_range(0, 5), Position { scope: 2, offset: 17 }));
+    assert_eq!((text.as_str(), range, position), ("callee", Stamp::i32_range(0, 5), Position { scope: 1, offset: 17 }));
 }
 
 #[test]
@@ -212,7 +211,7 @@ fn a_call_with_too_few_arguments_is_refused() {
         let [x] = parameters(b);
         finish(b, x);
     });
-    let outcome = build(|b| callee.decode(b, &call(&[], None), Handler::Unwind));
+    let outcome = build(|b| callee.decode(b, &call(&[], None), Handler::Unwind, &Default::default()));
     assert_eq!(outcome, Err(Bailout::new("a call has fewer arguments than its callee has parameters")));
 }
 
@@ -230,6 +229,6 @@ fn an_unknown_split_is_refused() {
         b.set_next(start, fork);
         b.set_next(only, exit);
     });
-    let outcome = build(|b| callee.decode(b, &call(&[], None), Handler::Unwind));
+    let outcome = build(|b| callee.decode(b, &call(&[], None), Handler::Unwind, &Default::default()));
     assert_eq!(outcome, Err(Bailout::new("a Fork cannot be inlined")));
 }

@@ -80,7 +80,9 @@ fn a_detached_program_decodes_to_the_same_meaning() {
         build(|b| {
             let parameters = parameters::<VARIABLES>(b).into_iter().zip(known);
             let arguments: Vec<_> = parameters.map(|(id, known)| known.map_or(id, |value| b.i32(value))).collect();
-            if let Some(result) = detached.decode(b, &call(&arguments, None), Handler::Unwind).unwrap() {
+            if let Some(result) =
+                detached.decode(b, &call(&arguments, None), Handler::Unwind, &Default::default()).unwrap()
+            {
                 finish(b, result);
             }
             check(b, &program, known, rng);
@@ -110,7 +112,7 @@ fn inlining_keeps_the_meaning() {
             program.build(b);
             while let Some(id) = rng.choice(all::<Invoke>(b)) {
                 let call = b.call_of(id);
-                b.expand_invoke(id, |b, handler| callee.decode(b, &call, handler).unwrap());
+                b.expand_invoke(id, |b, handler| callee.decode(b, &call, handler, &Default::default()).unwrap());
                 if rng.bool() {
                     b.canonicalize();
                 }

@@ -34,7 +34,7 @@ fn exercise(make: Make) {
         });
         build(|b| {
             let arguments = parameters::<2>(b);
-            let value = detached.decode(b, &call(&arguments, None), Handler::Unwind).unwrap();
+            let value = detached.decode(b, &call(&arguments, None), Handler::Unwind, &Default::default()).unwrap();
             b.append(Return { value });
             canonicalize(b);
             assert!(text::print(b).lines().count() > detached.node_count() / 2);

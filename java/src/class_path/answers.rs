@@ -44,6 +44,10 @@ impl Metadata for ClassPath {
         self.fields.borrow()[field.0 as usize].clone()
     }
 
+    fn declared_fields(&self, class: TypeId) -> Rc<[FieldId]> {
+        self.loaded(class).fields.clone().map(FieldId).collect()
+    }
+
     fn body(&self, method: FunctionId) -> Option<Body> {
         self.methods.borrow()[method.0 as usize].1.clone()
     }

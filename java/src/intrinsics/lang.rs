@@ -1,7 +1,7 @@
 //! Intrinsics of objects, classes and threads that need nothing of the host's layout.
 
 use super::{Intrinsic, Site};
-use crate::{Element, Java};
+use crate::{BasicType, Element, Java};
 use sargasso_ir::nodes::*;
 use sargasso_ir::runtime::Call;
 use sargasso_ir::{Graph, NodeId, Probability, Role, TypeId};
@@ -19,7 +19,7 @@ pub fn find(class: &str, name: &str) -> Option<Intrinsic> {
             let is_constant = site.b.role(site.arguments[0]) == Role::Constant;
             site.b.i32(is_constant.into())
         }),
-        ("java/lang/invoke/MethodHandleImpl", "profileBoolean") => Intrinsic::value(|site| site.arguments[0]),
+        ("java/lang/invoke/MethodHandleImpl", "profileBoolean") => Intrinsic::value(profile_boolean),
         ("jdk/internal/util/Preconditions", "checkIndex") => Intrinsic::value(check_index).speculating(),
         ("java/lang/reflect/Array", "newArray") => Intrinsic::value(new_array)
             .when(|java, g, call| known_array_type(java, g, call.arguments[0]).is_some())
@@ -31,6 +31,23 @@ pub fn find(class: &str, name: &str) -> Option<Intrinsic> {
 fn get_class(site: &mut Site) -> NodeId {
     let type_word = site.b.add(TypeOf { object: site.arguments[0] });
     site.b.add(TypeObject { type_word })
+}
+
+/// A method handle counts the outcomes of its test in an array of its own, as its code is shared. An outcome that it
+/// has never had is guarded against.
+fn profile_boolean(site: &mut Site) -> NodeId {
+    let [outcome, counters] = site.arguments();
+    let has_had = |index| {
+        Some(site.java.metadata.read_element(site.b.as_object(counters)?, index, BasicType::Int)? != Literal::I32(0))
+    };
+    let (Some(has_failed), Some(has_held)) = (has_had(0), has_had(1)) else { return outcome };
+    if has_failed == has_held || site.b.as_int(outcome).is_some() || !site.may_speculate() {
+        return outcome;
+    }
+    let fails = site.b.equals_constant(outcome, 0);
+    let is_as_before = if has_held { site.b.not(fails) } else { fails };
+    site.guard(is_as_before);
+    site.b.i32(has_held.into())
 }
 
 fn known_class(java: &Java, g: &Graph, mirror: NodeId) -> Option<TypeId> {

@@ -1,5 +1,6 @@
 //! The JDK's methods that are built as nodes rather than called or parsed. A host adds those that need its runtime.
 
+pub(crate) mod boxes;
 mod lang;
 mod math;
 mod unsafe_access;
@@ -181,7 +182,9 @@ fn find(java: &Java, id: FunctionId) -> Intrinsics {
     let own = match &*class.name {
         _ if !class.is_boot => None,
         "java/lang/Math" | "java/lang/StrictMath" => math::of_math(name, descriptor),
-        "java/lang/Integer" | "java/lang/Long" | "java/lang/Float" | "java/lang/Double" => math::of_number(name),
+        "java/lang/Integer" | "java/lang/Long" => math::of_number(name).or_else(|| boxes::find(java, &method)),
+        "java/lang/Short" | "java/lang/Character" => boxes::find(java, &method),
+        "java/lang/Float" | "java/lang/Double" => math::of_number(name),
         "jdk/internal/misc/Unsafe" => unsafe_access::find(&method),
         class => lang::find(class, name),
     };

@@ -3,7 +3,7 @@
 use super::{Intrinsic, Site};
 use crate::{BasicType, Method};
 use sargasso_ir::nodes::*;
-use sargasso_ir::{Location, NodeId};
+use sargasso_ir::{FieldId, Location, NodeId};
 
 const TYPES: [(&str, BasicType); 9] = [
     ("Boolean", BasicType::Boolean),
@@ -66,9 +66,34 @@ fn cell(site: &mut Site, basic: BasicType, order: Order) -> (Address, Access) {
     )
 }
 
+/// The field that a constant offset leads to. Method handles and variable handles access fields this way.
+fn field(site: &Site, basic: BasicType) -> Option<FieldId> {
+    let ([_, object, offset], metadata) = (site.arguments(), site.java.metadata());
+    let (offset, class) =
+        (site.b.as_int(offset)?, Some(site.b.reference_stamp(object)).filter(|stamp| stamp.is_non_null())?.bound?);
+    let is_it = |&id: &FieldId| {
+        let field = metadata.field(id);
+        i64::from(field.offset) == offset
+            && !field.modifiers.is_static()
+            && BasicType::of(&field.descriptor) == Some(basic)
+    };
+    let classes = std::iter::successors(Some(class), |&class| metadata.class(class).superclass);
+    // Reading a `Reference`'s object needs a barrier of its own.
+    let mut searched = classes.take_while(|&class| {
+        let class = metadata.class(class);
+        class.element.is_none() && class.superclass.is_some() && !class.is("java/lang/ref/Reference")
+    });
+    searched.find_map(|class| metadata.declared_fields(class).iter().copied().find(is_it))
+}
+
 fn get(site: &mut Site, basic: BasicType, order: Order) -> NodeId {
-    let (address, access) = cell(site, basic, order);
-    let value = site.b.read(address, access);
+    let value = match field(site, basic) {
+        Some(field) => site.b.append(LoadField { object: site.arguments[1], field, order }),
+        None => {
+            let (address, access) = cell(site, basic, order);
+            site.b.read(address, access)
+        }
+    };
     if basic != BasicType::Boolean {
         return value;
     }
@@ -78,9 +103,13 @@ fn get(site: &mut Site, basic: BasicType, order: Order) -> NodeId {
 }
 
 fn put(site: &mut Site, basic: BasicType, order: Order) {
-    let (address, access) = cell(site, basic, order);
     let value = if basic == BasicType::Boolean { site.b.and_constant(site.arguments[3], 1) } else { site.arguments[3] };
-    site.b.write(address, value, access);
+    if let Some(field) = field(site, basic) {
+        site.b.append(StoreField { object: site.arguments[1], value, field, order });
+    } else {
+        let (address, access) = cell(site, basic, order);
+        site.b.write(address, value, access);
+    }
 }
 
 /// Every order is given the strongest, which costs no more on x86.

@@ -5,7 +5,7 @@ use super::{Entry, Frame, Outcome, Parser};
 use crate::bytecode::malformed;
 use crate::flow::Flow;
 use crate::{Assumption, BasicType, Java, Operation, intrinsics};
-use sargasso_ir::nodes::{Dispatch, Literal, MonitorEnter, MonitorExit, MonitorId, Publish, Resume, Return};
+use sargasso_ir::nodes::{Dispatch, Literal, Locking, MonitorEnter, MonitorExit, MonitorId, Publish, Resume, Return};
 use sargasso_ir::runtime::{Call, Handler};
 use sargasso_ir::{Bailout, Builder, FunctionId, Label, NodeId, ReferenceStamp, Stamp};
 use smallvec::SmallVec;
@@ -24,8 +24,15 @@ pub fn parse_root(java: &Java, b: &mut Builder<'_, '_>, method: FunctionId, entr
     // Where an intrinsic gives other results than the bytecode, the method itself must agree with its callers.
     if let Some(intrinsic) = intrinsics::of(java, method).find(|intrinsic| intrinsic.replaces_bytecode()) {
         let result = flow.method.result_type().stamp();
-        let call =
-            Call { function: method, dispatch: Dispatch::Direct, arguments, state: None, result, frequency: 1.0 };
+        let call = Call {
+            function: method,
+            dispatch: Dispatch::Direct,
+            arguments,
+            state: None,
+            result,
+            frequency: 1.0,
+            has_handler: false,
+        };
         let value = intrinsic.build(java, b, &call, method, Handler::Unwind);
         b.append(Return { value });
         return Ok(());
@@ -129,7 +136,7 @@ impl<'a, 'g, 'w> Parser<'a, 'g, 'w> {
         if method.modifiers.is_synchronized() {
             let object =
                 self.receiver.unwrap_or_else(|| self.b.literal(Literal::Object(self.metadata.mirror(method.holder))));
-            let monitor = self.b.add(MonitorId);
+            let monitor = self.b.add(MonitorId::default());
             self.lock(object, monitor, 0);
         }
         Ok(())
@@ -150,7 +157,7 @@ impl<'a, 'g, 'w> Parser<'a, 'g, 'w> {
     fn take_over_frame(&mut self) {
         let (flow, entry) = (self.flow, self.block);
         let types: Vec<_> = (0..self.frame.local_count()).map(|local| flow.type_of_local(entry, local)).collect();
-        let own_lock = flow.method.modifiers.is_synchronized().then(|| self.b.add(MonitorId));
+        let own_lock = flow.method.modifiers.is_synchronized().then(|| self.b.add(MonitorId::default()));
         let monitors: Vec<_> = own_lock
             .into_iter()
             .chain(flow.blocks[entry as usize].locks.iter().map(|&bci| self.monitor_at(bci)))
@@ -161,13 +168,14 @@ impl<'a, 'g, 'w> Parser<'a, 'g, 'w> {
         }
         for (object, monitor) in values.zip(monitors) {
             let object = self.b.assume(object, ReferenceStamp::NON_NULL);
+            self.b.update(monitor, |id: &mut MonitorId| id.locking = Locking::Inherited);
             self.frame.locks.extend([object, monitor]);
         }
     }
 
     pub(super) fn monitor_at(&mut self, bci: u32) -> NodeId {
         self.monitors.iter().find(|known| known.0 == bci).map(|known| known.1).unwrap_or_else(|| {
-            self.monitors.push((bci, self.b.add(MonitorId)));
+            self.monitors.push((bci, self.b.add(MonitorId::default())));
             self.monitors[self.monitors.len() - 1].1
         })
     }
@@ -192,6 +200,9 @@ impl<'a, 'g, 'w> Parser<'a, 'g, 'w> {
             return Err(malformed("a return has the wrong type"));
         }
         let value = if basic == BasicType::Void { None } else { Some(self.pop(basic)?) };
+        if let (Some(value), None) = (value, self.call) {
+            self.checkpoint_for_escape(value);
+        }
         let value = value.map(|value| self.narrow(value, result_type));
         if let Some(object) = self.published {
             self.b.append(Publish { object });

@@ -6,8 +6,8 @@ use super::{Outcome, Parser};
 use crate::BasicType;
 use crate::bytecode::malformed;
 use crate::flow::contains;
-use sargasso_ir::nodes::{FrameState, Resume};
-use sargasso_ir::{Graph, NodeId, ValueClass, Values};
+use sargasso_ir::nodes::{FrameState, Parameter, Resume};
+use sargasso_ir::{Graph, NodeId, Role, ValueClass, Values};
 use smallvec::SmallVec;
 
 pub fn is_wide(g: &Graph<'_>, value: NodeId) -> bool {
@@ -160,6 +160,15 @@ impl Parser<'_, '_, '_> {
         let (locals, stack) = (self.frame.locals as u32, (top - self.frame.locals) as u16);
         let outer = self.call.and_then(|call| call.state);
         self.b.add(FrameState { outer, values, function: self.flow.id, offset, resume, locals, stack })
+    }
+
+    /// Lets an object be allocated as late as this instruction, through which it may escape.
+    pub(super) fn checkpoint_for_escape(&mut self, value: NodeId) {
+        let value = self.b.unwrap_pis(value);
+        let is_older = self.b.role(value) == Role::Constant || self.b.is::<Parameter>(value);
+        if self.b.stamp(value).class() == Some(ValueClass::Reference) && !is_older {
+            self.checkpoint();
+        }
     }
 
     /// Makes sure that what follows has a state to resume at. It comes before the instruction's pushes and effects.

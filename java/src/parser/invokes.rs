@@ -32,6 +32,7 @@ impl Parser<'_, '_, '_> {
             state,
             result: method.result_type().stamp(),
             frequency,
+            has_handler: false,
         };
         let mut thrown = Label::default();
         let result = self.make_call(call, &method, &mut thrown)?;
@@ -86,9 +87,7 @@ impl Parser<'_, '_, '_> {
         let java = self.java;
         let (callee, callable) = java.sole_target(self.b, &call).unzip();
         let handler = self.handler_for_call(thrown);
-        if let Some(callee) =
-            callee.filter(|&callee| should_inline_at_once(self.b, &call, callee, &java.callee(self.b, &call, callee)))
-        {
+        if let Some(callee) = callee.filter(|&callee| should_inline_at_once(self.b, &call, callee)) {
             return java.inline(self.b, &call, callee, handler);
         }
         if let Some(callee) = callee.filter(|_| callable == Some(true)) {

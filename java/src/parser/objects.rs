@@ -43,8 +43,16 @@ impl Parser<'_, '_, '_> {
             self.published = self.receiver;
         }
         let value = if basic == BasicType::Boolean { self.narrow(value, basic) } else { value };
+        self.checkpoint_for_store(object, value);
         self.b.append(StoreField { object, value, field: id, order });
         Ok(())
+    }
+
+    /// Most stores fill a new object, whose own state still serves if it is virtual.
+    fn checkpoint_for_store(&mut self, target: NodeId, value: NodeId) {
+        if !self.b.is::<NewObject>(target) && !self.b.is::<NewArray>(target) {
+            self.checkpoint_for_escape(value);
+        }
     }
 
     /// A collector clears a weak reference without a store, so its load is never merged with another.
@@ -99,6 +107,7 @@ impl Parser<'_, '_, '_> {
             BasicType::Byte => value = self.byte_or_boolean(array, value)?,
             _ => {}
         }
+        self.checkpoint_for_store(array, value);
         self.b.append(StoreElement { array, index, value, element: element.memory_type() });
         Ok(())
     }

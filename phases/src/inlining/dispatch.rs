@@ -25,6 +25,7 @@ pub fn split_by_receiver(g: &mut Graph, id: NodeId, call: &Call, mut cases: Case
         otherwise = otherwise.filter(|_| cases.len() == seen);
     }
     if cases.is_empty() {
+        super::log(g, call.function, super::Decision::decline("none of its receivers pays for a test"));
         return g.update(id, |invoke: &mut Invoke| invoke.settled = true);
     }
     g.expand_invoke(id, |b, mut handler| {

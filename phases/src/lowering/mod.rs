@@ -2,6 +2,7 @@
 //! [`Lowering`] builds the rest.
 
 pub mod accesses;
+pub mod boxes;
 pub mod custom;
 pub mod objects;
 pub mod types;

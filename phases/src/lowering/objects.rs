@@ -1,7 +1,7 @@
 //! Lowers allocations and monitors.
 
 use super::{Nodes, each, expand_each};
-use sargasso_ir::nodes::{FrameState, MonitorEnter, MonitorExit, MonitorId, NewArray, NewObject, StackSlot};
+use sargasso_ir::nodes::*;
 use sargasso_ir::{Graph, NodeId};
 
 /// Has the host build each allocation's fast and slow path.
@@ -12,8 +12,10 @@ pub fn lower_allocations(objects: Nodes<NewObject>, arrays: Nodes<NewArray>, mut
 
 /// Gives each locked region a word in the frame, and has the host build the locking and unlocking.
 pub fn lower_monitors(regions: Nodes<MonitorId>, enters: Nodes<MonitorEnter>, exits: Nodes<MonitorExit>, mut g: Graph) {
-    each(&mut g, &regions, |g, _, id, _| {
-        let record = g.add(StackSlot::lock_record(lock_depth(g, id)));
+    each(&mut g, &regions, |g, _, id, MonitorId { locking }| {
+        let (depth, is_left_to_host) =
+            (lock_depth(g, id), locking == Locking::Elided && g.runtime().interrupts_frames());
+        let record = if is_left_to_host { g.add(ElidedLock { depth }) } else { g.add(StackSlot::lock_record(depth)) };
         g.replace(id, record);
     });
     expand_each(&mut g, &enters, |b, host, enter| {

@@ -36,7 +36,15 @@ fn keep(b: &mut Builder, value: NodeId) {
 fn call(b: &mut Builder, function: u32, argument: NodeId, frequency: f32) -> NodeId {
     let (function, arguments) = (FunctionId(function), [argument][..].into());
     b.invoke(
-        &Call { function, dispatch: Dispatch::Direct, arguments, state: None, result: Stamp::I32, frequency },
+        &Call {
+            function,
+            dispatch: Dispatch::Direct,
+            arguments,
+            state: None,
+            result: Stamp::I32,
+            frequency,
+            has_handler: false,
+        },
         Handler::Unwind,
         false,
     )
@@ -140,12 +148,12 @@ fn inlining_goes_by_size_and_frequency_and_bounds_recursion() {
     );
 }
 
-fn count_to_ten(b: &mut Builder, body: impl FnOnce(&mut Builder, NodeId)) {
+fn count_to(b: &mut Builder, limit: i32, body: impl FnOnce(&mut Builder, NodeId)) {
     let (zero, mut done) = (b.i32(0), Label::default());
     let counter = b.begin_loop(&[zero], |_| true);
     checkpoint(b, 7);
     body(b, counter.values[0]);
-    let (next, goes_on) = (b.add_constant(counter.values[0], 1), less(b, counter.values[0], 10));
+    let (next, goes_on) = (b.add_constant(counter.values[0], 1), less(b, counter.values[0], limit));
     b.if_then(goes_on, Probability::new(0.9), |b| b.continue_loop(&counter, &[next]));
     b.exit_loop(&counter);
     b.jump(&mut done, &[]);
@@ -156,7 +164,7 @@ fn count_to_ten(b: &mut Builder, body: impl FnOnce(&mut Builder, NodeId)) {
 #[test]
 fn a_loop_gets_a_safepoint_unless_it_always_calls() {
     let safepoints = |runtime: Rc<dyn Runtime>, body: fn(&mut Builder, NodeId)| {
-        run_for(runtime, suites::all(), |b| count_to_ten(b, body)).unwrap().matches("Safepoint(v").count()
+        run_for(runtime, suites::all(), |b| count_to(b, 1_000_000, body)).unwrap().matches("Safepoint(v").count()
     };
     let sometimes_calls = |b: &mut Builder, index| {
         let is_early = less(b, index, 3);

@@ -35,6 +35,7 @@ fn an_interface_with_many_implementors_keeps_its_call() {
 fn getters_are_inlined() {
     let graph = Case::new("getters").inlining().check("getters").optimized;
     assert_eq!([graph.count::<Invoke>(), graph.count::<LoadField>(), graph.count::<Guard>()], [0, 2, 1]);
+    assert_eq!(graph.inlining, "  @1 Gallery$Point.x: inlined (trivial)\n  @5 Gallery$Point.y: inlined (trivial)\n");
 }
 
 #[test]
@@ -50,4 +51,10 @@ fn a_call_in_a_try_has_an_exception_successor() {
         [graph.count::<Invoke>(), graph.count::<ExceptionObject>(), graph.count::<TypeTest>(), graph.count::<Unwind>()],
         [1; 4]
     );
+}
+
+#[test]
+fn a_throw_that_its_own_method_catches_leaves_nothing() {
+    let graph = check("caughtAtOnce").optimized;
+    assert_eq!([graph.count::<Unwind>(), graph.count::<TypeTest>(), graph.count::<Guard>()], [0; 3]);
 }

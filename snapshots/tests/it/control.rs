@@ -1,6 +1,7 @@
 //! Branches, switches and loops.
 
 use sargasso_ir::nodes::*;
+use sargasso_ir::runtime::Hunch;
 use sargasso_java::{Counts, Guess, Speculation};
 use sargasso_snapshots::{Case, check};
 
@@ -76,4 +77,19 @@ fn an_irreducible_loop_gets_a_copy_of_its_side_entry() {
 fn a_counted_loop_needs_no_range_check() {
     let stages = check("countedLoop");
     assert_eq!([stages.parsed.count::<Below>(), stages.optimized.count::<Below>()], [1, 0]);
+}
+
+#[test]
+fn a_hot_loops_checks_stand_before_it_until_that_has_failed() {
+    let case = Case::new("sumTo");
+    case.classes.set_counts(case.method, 6, Counts { executed: 100_000, taken: 1000, null_seen: false });
+    let guards_in_loops = |text: &str| text.split_once("LoopBegin").map(|(_, loops)| loops.matches("Guard").count());
+    let graph = case.check("sumTo").optimized;
+    // Eight rounds at once, and the loop for the rest.
+    assert_eq!([graph.count::<LoopBegin>(), graph.count::<LoadElement>()], [2, 9]);
+    assert_eq!(guards_in_loops(&graph.text), Some(0));
+
+    case.classes.set_failed(Speculation { method: case.method, bci: 4, guess: Guess::Hunch(Hunch::IndexRanges) });
+    let graph = case.check("sumToOnceOutOfRange").optimized;
+    assert_eq!(guards_in_loops(&graph.text), Some(graph.count::<LoadElement>()));
 }

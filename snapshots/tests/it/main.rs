@@ -3,5 +3,6 @@
 
 mod calls;
 mod control;
+mod escapes;
 mod objects;
 mod values;

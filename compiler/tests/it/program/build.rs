@@ -249,6 +249,7 @@ impl Translator<'_, '_, '_> {
 
     fn invoke(&mut self, result: Variable, argument: &Expression, state: &State, handler: &Option<(Variable, Block)>) {
         let call = Call {
+            has_handler: false,
             function: if handler.is_some() { THROWING } else { FunctionId(0) },
             dispatch: Dispatch::Direct,
             arguments: [self.value(argument)][..].into(),

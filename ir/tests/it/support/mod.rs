@@ -59,7 +59,15 @@ pub fn checkpoint(b: &mut Builder<'_, '_>, locals: &[NodeId]) {
 
 pub fn call(arguments: &[NodeId], state: Option<NodeId>) -> Call {
     let (function, dispatch) = (FunctionId(1), Dispatch::Direct);
-    Call { function, dispatch, arguments: arguments.into(), state, result: Stamp::I32, frequency: 1.0 }
+    Call {
+        function,
+        dispatch,
+        arguments: arguments.into(),
+        state,
+        result: Stamp::I32,
+        frequency: 1.0,
+        has_handler: false,
+    }
 }
 
 /// A table that leads each value from 0 up to the successor of that number, and all others to the last.

@@ -2,27 +2,18 @@
 //!
 //! The stream is little-endian and unaligned. `docs/hotspot.md` gives its grammar.
 
+mod states;
+
 use crate::config::{Codes, Config};
 use crate::runtime::HotSpot;
 use crate::shapes::{MethodShapes, VM_CALL};
 use crate::{Address, Answer, Installation, Question, Task, Vm};
-use sargasso_backend::{Code, DebugId, Frame, Site, SiteKind, StateValue};
-use sargasso_ir::nodes::Resume;
-use sargasso_ir::{Bailout, ValueClass};
+use sargasso_backend::{Code, Site, SiteKind};
+use sargasso_ir::Bailout;
 use sargasso_java::{Assumption, Metadata};
-use smallvec::SmallVec;
 
-const NO_REGISTER: u16 = u16::MAX;
 /// The size of the header of the stream's one chunk: a pointer to the next, and a length.
 const CHUNK_HEADER: usize = 12;
-
-// HotSpot's `BasicType`.
-const T_FLOAT: u8 = 6;
-const T_DOUBLE: u8 = 7;
-const T_INT: u8 = 10;
-const T_LONG: u8 = 11;
-const T_OBJECT: u8 = 12;
-const T_ILLEGAL: u8 = 99;
 
 /// Why code was not installed.
 pub enum Rejection {
@@ -137,7 +128,7 @@ pub fn method(
 ) -> Result<(), Rejection> {
     let (codes, summary, classes) = (&host.config().codes, host.java.summary(), host.embedded.borrow());
     let flags = codes.is_method | codes.has_assumptions | codes.has_methods | codes.has_rescue_slot;
-    let mut writer = MethodWriter { stream: Stream::new(codes, code, flags, None), host };
+    let mut writer = MethodWriter { stream: Stream::new(codes, code, flags, None), host, objects: Vec::new() };
     let is_scoped = summary.methods.iter().any(|inlined| host.metadata.method(inlined.function).hints.is_scoped);
     writer
         .stream
@@ -179,6 +170,8 @@ pub fn method(
 struct MethodWriter<'a> {
     stream: Stream<'a>,
     host: &'a HotSpot,
+    /// The numbers of the current site's virtual objects.
+    objects: Vec<u32>,
 }
 
 impl MethodWriter<'_> {
@@ -235,89 +228,5 @@ impl MethodWriter<'_> {
             _ => return stream.plain_site(kind),
         };
         self.debug_info(debug);
-    }
-
-    fn debug_info(&mut self, debug: DebugId) {
-        let (codes, code) = (self.stream.codes, self.stream.code);
-        let references = code.references(debug);
-        self.stream.u8(codes.has_map | codes.has_frames).u16(8).u16(references.len());
-        for &reference in references {
-            let (class, register, offset) = match reference {
-                StateValue::Register(register, class) => (class, register.0.into(), 0),
-                StateValue::Stack(offset, class) => (class, NO_REGISTER, offset),
-                other => unreachable!("a reference map lists {other:?}"),
-            };
-            self.stream.u8(0).u16(class.size() as usize).u16(register.into()).u16(offset as usize);
-        }
-        let frames: SmallVec<[_; 8]> = code.frames(debug).collect();
-        self.stream.u16(0).u16(frames.len());
-        frames.into_iter().rev().for_each(|(frame, values)| self.frame(frame, values));
-    }
-
-    fn frame(&mut self, frame: &Frame, values: &[StateValue]) {
-        let codes = self.stream.codes;
-        let (locals, rest) = values.split_at(frame.locals as usize);
-        let (stack, locks) = rest.split_at(frame.stack as usize);
-        let resume = match frame.resume {
-            Resume::Execute => 0,
-            Resume::AfterCall => codes.during_call,
-            Resume::Throw => codes.rethrows,
-        };
-        let parts = [(locals, codes.has_locals), (stack, codes.has_stack), (locks, codes.has_locks)];
-        let flags = parts.iter().filter(|(part, _)| !part.is_empty()).fold(resume, |flags, (_, flag)| flags | flag);
-        self.stream.u64(self.host.metadata.vm_method(frame.function).address).u32(frame.offset).u8(flags);
-        for part in [locals, stack].into_iter().filter(|part| !part.is_empty()) {
-            self.stream.u16(part.len());
-            for &value in part {
-                self.stream.u8(basic_type(value));
-                self.value(value);
-            }
-        }
-        if !locks.is_empty() {
-            self.stream.u16(locks.len() / 2);
-        }
-        for lock in locks.chunks_exact(2) {
-            // No lock has been eliminated.
-            self.stream.u8(0);
-            lock.iter().for_each(|&value| self.value(value));
-        }
-    }
-
-    #[inline]
-    fn value(&mut self, value: StateValue) {
-        let (codes, stream) = (self.stream.codes, &mut self.stream);
-        let tag = |class, [primitive, reference, narrow]: [u8; 3]| match class {
-            ValueClass::Reference => reference,
-            ValueClass::Narrow => narrow,
-            _ => primitive,
-        };
-        match value {
-            StateValue::Dead => stream.u8(codes.dead),
-            StateValue::Register(register, class) => stream
-                .u8(tag(class, [codes.register, codes.register_reference, codes.register_narrow]))
-                .u16(register.0.into()),
-            StateValue::Stack(offset, class) => {
-                stream.u8(tag(class, [codes.slot, codes.slot_reference, codes.slot_narrow])).u16(offset as usize).u8(0)
-            }
-            StateValue::FrameAddress(offset) => stream.u8(codes.slot).u16(offset as usize).u8(0),
-            StateValue::Bits(_, class) if class.is_reference() => stream.u8(codes.null),
-            StateValue::Bits(bits, _) => stream.u8(codes.constant).u64(bits),
-            StateValue::Object(object) => stream.u8(codes.object).u64(self.host.metadata.handle(object)),
-        };
-    }
-}
-
-fn basic_type(value: StateValue) -> u8 {
-    match value {
-        StateValue::Dead => T_ILLEGAL,
-        StateValue::Object(_) => T_OBJECT,
-        StateValue::FrameAddress(_) => T_LONG,
-        StateValue::Register(_, class) | StateValue::Stack(_, class) | StateValue::Bits(_, class) => match class {
-            ValueClass::I32 => T_INT,
-            ValueClass::F32 => T_FLOAT,
-            ValueClass::F64 => T_DOUBLE,
-            ValueClass::Reference | ValueClass::Narrow => T_OBJECT,
-            _ => T_LONG,
-        },
     }
 }
