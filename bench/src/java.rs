@@ -1,5 +1,6 @@
 //! Sargasso beside C2 and C1 on the programs in `bench/java`.
 
+use crate::allocation::{self, KERNELS};
 use crate::fork::{self, Compiler, Fork};
 use crate::report::{geometric_mean, median, print_table, ratio_with_interval};
 use anyhow::{Context, Result, ensure};
@@ -8,7 +9,8 @@ use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
-const WORKLOADS: [&str; 8] = ["Javac", "Regex", "Streams", "Collections", "Xml", "BigNum", "Text", "CountUppercase"];
+const WORKLOADS: [&str; 9] =
+    ["Javac", "Regex", "Streams", "Collections", "Xml", "BigNum", "Text", "CountUppercase", KERNELS];
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -50,8 +52,14 @@ pub fn run(options: &Options) -> Result<()> {
         java.args(["-XX:+UseG1GC", "-Xmx2g", "-cp"]).arg(classes.path()).env_remove("JAVA_TOOL_OPTIONS");
         java
     };
-    let mut all: Vec<_> = options.workloads.iter().map(|workload| Runs { workload, rounds: Vec::new() }).collect();
+    let (kernels, timed): (Vec<_>, Vec<_>) = options.workloads.iter().partition(|&workload| workload == KERNELS);
+    let mut all: Vec<_> = timed.into_iter().map(|workload| Runs { workload, rounds: Vec::new() }).collect();
+    let mut allocations = Vec::new();
     for round in 0..usize::from(options.forks) {
+        if !kernels.is_empty() {
+            eprintln!("round {} of {}: {KERNELS}", round + 1, options.forks);
+            allocations.push(allocation::run(java, [&compilers[0], &compilers[1]], round % 2 == 1)?);
+        }
         for Runs { workload, rounds } in &mut all {
             eprintln!("round {} of {}: {workload}", round + 1, options.forks);
             // The order changes from round to round, so that drift favours nobody.
@@ -67,7 +75,10 @@ pub fn run(options: &Options) -> Result<()> {
             rounds.extend(<[Fork; 3]>::try_from(forks).ok());
         }
     }
-    report(&all);
+    if !all.is_empty() {
+        report(&all);
+    }
+    allocation::report(&allocations);
     Ok(())
 }
 

@@ -1,5 +1,6 @@
 //! Measures Sargasso beside its peers. Run it through `cargo xtask bench`.
 
+mod allocation;
 mod fork;
 mod ir;
 mod java;

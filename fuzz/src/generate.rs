@@ -346,7 +346,7 @@ impl<'a> Generator<'a> {
             6..10 => Node::statement(Op::While, [self.expression(Type::Bool, context), self.sequence(in_loop)]),
             10 => self.blocks(context),
             // A function that deoptimizes is not inlined.
-            11..14 if self.index == 0 || self.functions[self.index].variables.len() % 3 == 0 => {
+            11..14 if self.index == 0 || self.functions[self.index].variables.len().is_multiple_of(3) => {
                 Node::statement(Op::Checkpoint(self.state()), self.statements(Context { speculates: true, ..context }))
             }
             11..14 => Node::statement(Op::Sequence, self.statements(context)),

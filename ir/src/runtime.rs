@@ -480,7 +480,7 @@ pub trait Lowering {
         missing(b, "monitor_enter", Stamp::Void);
     }
 
-    /// Releases a lock.
+    /// Releases a lock. It has no state, so it builds no safepoint.
     fn monitor_exit(&self, b: &mut Builder<'_, '_>, object: NodeId, record: NodeId) {
         missing(b, "monitor_exit", Stamp::Void);
     }

@@ -16,8 +16,6 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-const NO_NAME: &str = "_";
-
 /// The functions that a text can name.
 pub type Scope = Rc<HashMap<Arc<str>, Arc<Slot>>>;
 
@@ -129,6 +127,10 @@ impl Runtime for Compilation {
         self.jit.options.runtime.polls_in_loops()
     }
 
+    fn anchors_accesses(&self) -> bool {
+        self.jit.options.runtime.anchors_accesses()
+    }
+
     fn pinned_registers(&self) -> u8 {
         self.jit.pinned_registers
     }
@@ -187,7 +189,7 @@ impl Functions for Compilation {
     fn function_name(&self, function: FunctionId) -> String {
         match self.built.borrow().callees.get(function) {
             Some(callee) => callee.name().to_owned(),
-            None if function == FrameState::NO_FUNCTION => NO_NAME.to_owned(),
+            None if function == FrameState::NO_FUNCTION => FrameState::NO_NAME.to_owned(),
             None => self.jit.options.runtime.functions().function_name(function),
         }
     }
@@ -195,7 +197,7 @@ impl Functions for Compilation {
     fn function_named(&self, name: &str) -> Option<FunctionId> {
         match self.scope.as_ref().and_then(|scope| scope.get(name)) {
             Some(slot) => Some(self.built.borrow_mut().callees.insert(slot.clone())),
-            None if name == NO_NAME => Some(FrameState::NO_FUNCTION),
+            None if name == FrameState::NO_NAME => Some(FrameState::NO_FUNCTION),
             None => self.jit.options.runtime.functions().function_named(name),
         }
     }

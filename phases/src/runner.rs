@@ -229,7 +229,7 @@ impl Runner {
         for index in 0..self.0.len() {
             let is_needless = self.0[index].repeats.is_some_and(|earlier| self.0[earlier].reshapings == reshapings);
             let step = &mut self.0[index];
-            if !is_needless && !(step.optional && observer.skips(step.name)) {
+            if !(is_needless || step.optional && observer.skips(step.name)) {
                 let start = Instant::now();
                 if (step.concerns)(world.runtime()) {
                     world.run(&mut step.system)?;

@@ -117,3 +117,8 @@ fn states_keep_the_arguments_for_a_debugger() {
     };
     assert_eq!([keeps_arguments(&[]), keeps_arguments(&[debugger])], [false, true]);
 }
+
+#[test]
+fn a_counted_loop_that_runs_long_reaches_a_safepoint() {
+    Program::named("LongLoops").run(&["-Xbatch"], &[]).expect("collected\n");
+}

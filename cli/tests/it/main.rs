@@ -6,6 +6,7 @@ mod command;
 mod compiled_code;
 mod corpus;
 mod harness;
+mod inlining;
 mod options;
 mod text;
 mod workloads;

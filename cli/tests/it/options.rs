@@ -105,6 +105,8 @@ fn what_cannot_be_served_is_refused_at_start_up_in_one_sentence() {
         ("-XX:UseSSE=3", "-XX:UseSSE"),
         ("-XX:-UsePopCountInstruction", "-XX:-UsePopCountInstruction"),
         ("-Dsargasso.Statistic=true", "no option -Dsargasso.Statistic;"),
+        ("-Dsargasso.InliningPolicy=best", "exploring"),
+        ("-Dsargasso.Stress=guards,more", "`more`"),
         ("-Dsargasso.Verify=yes", "takes true or false, not `yes`"),
         ("-Dsargasso.DisablePhases=schedule", "no optional phase named `schedule`; there are: inline,"),
     ];

@@ -53,6 +53,8 @@ evaluate!(FrameState: |_, _| ());
 impl FrameState {
     /// The function of the state that a safepoint has where the host never resumes at one.
     pub const NO_FUNCTION: FunctionId = FunctionId(u32::MAX);
+    /// What graph text calls it.
+    pub const NO_NAME: &str = "_";
 
     /// The number of locks that this activation holds.
     pub fn locks(&self) -> usize {

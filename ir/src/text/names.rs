@@ -1,6 +1,6 @@
 //! A host for text that has none.
 
-use crate::nodes::Return;
+use crate::nodes::{FrameState, Return};
 use crate::runtime::{Advice, Call, Callee, Functions, Handler, Objects};
 use crate::{Bailout, Builder, DetachedGraph, FunctionId, Graph, NodeId, ObjectId, Runtime, TypeId, ValueClass};
 use std::cell::RefCell;
@@ -40,8 +40,9 @@ impl NamingRuntime {
         self.names.borrow_mut().insert_full(name.to_owned()).0 as u32
     }
 
-    fn name(&self, number: u32) -> String {
-        self.names.borrow().get_index(number as usize).cloned().unwrap_or_else(|| format!("unnamed{number}"))
+    /// What a builder has numbered gets the name that hosts read by default.
+    fn name(&self, number: u32, prefix: &str) -> String {
+        self.names.borrow().get_index(number as usize).cloned().unwrap_or_else(|| format!("{prefix}{number}"))
     }
 }
 
@@ -57,7 +58,7 @@ impl Runtime for NamingRuntime {
 
 impl Objects for NamingRuntime {
     fn type_name(&self, of: TypeId) -> String {
-        self.name(of.0)
+        self.name(of.0, "type")
     }
 
     fn type_named(&self, name: &str) -> Option<TypeId> {
@@ -65,7 +66,7 @@ impl Objects for NamingRuntime {
     }
 
     fn object_name(&self, object: ObjectId) -> String {
-        self.name(object.0)
+        self.name(object.0, "object")
     }
 
     fn object_named(&self, name: &str) -> Option<ObjectId> {
@@ -75,11 +76,15 @@ impl Objects for NamingRuntime {
 
 impl Functions for NamingRuntime {
     fn function_name(&self, function: FunctionId) -> String {
-        self.name(function.0)
+        if function == FrameState::NO_FUNCTION {
+            FrameState::NO_NAME.to_owned()
+        } else {
+            self.name(function.0, "function")
+        }
     }
 
     fn function_named(&self, name: &str) -> Option<FunctionId> {
-        Some(FunctionId(self.number(name)))
+        Some(if name == FrameState::NO_NAME { FrameState::NO_FUNCTION } else { FunctionId(self.number(name)) })
     }
 
     fn callee(&self, g: &Graph<'_>, call: &Call, function: FunctionId) -> Callee {

@@ -77,9 +77,10 @@ impl Restructuring for Partly {
 
     fn apply(g: &mut Graph, the_loop: Loop, region: &Region, (counted, iterations): Self::Plan, factor: usize) {
         let goes_on = Probability::new(1.0 - factor as f32 / iterations as f32);
+        let never_wraps = counted.max_passes(g).is_some();
         let left_over = g.build_before(the_loop.entry(g), |b| build_main_loop(b, region, &counted, factor, goes_on));
         region.enter_with(g, &left_over);
-        g.update(region.head, |header: &mut LoopBegin| header.is_short = true);
+        g.update(region.head, |header: &mut LoopBegin| header.is_short |= never_wraps);
         if g.is::<If>(counted.test) {
             let stays = Probability::new(1.0 - 2.0 / (factor + 1) as f32);
             let probability = if counted.stays_if { stays } else { stays.opposite() };
