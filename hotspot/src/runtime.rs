@@ -62,8 +62,4 @@ impl Runtime for HotSpot {
     fn interrupts_frames(&self) -> bool {
         true
     }
-
-    fn anchors_accesses(&self) -> bool {
-        self.java.anchors_accesses()
-    }
 }

@@ -479,6 +479,16 @@ impl<'w> Graph<'w> {
         result
     }
 
+    /// Replaces a node by a value that it is known to equal, such as a load by what was stored. Its users' stamps
+    /// rely on the node's, so what only a fixed node's says of the value stays tied to its place.
+    pub fn forward(&mut self, id: NodeId, value: NodeId) {
+        let stamp = *self.stamp(id);
+        match self.role(id) != Role::Fixed || self.stamp(value).implies(&stamp, self.objects()) {
+            true => self.replace(id, value),
+            false => self.expand(id, |b| Some(b.assume(value, stamp))),
+        }
+    }
+
     /// Replaces a fixed node by the code that `body` builds. Its users get the value that `body` returns.
     pub fn expand(&mut self, id: NodeId, body: impl FnOnce(&mut Builder<'_, 'w>) -> Option<NodeId>) {
         match self.build_before(id, body) {

@@ -43,12 +43,6 @@ pub trait Runtime: Any {
         false
     }
 
-    /// Whether the object of each access is a [`Pi`](crate::nodes::Pi) of every test for null or a type that the access
-    /// needs. A load can then leave a loop together with its object.
-    fn anchors_accesses(&self) -> bool {
-        false
-    }
-
     /// The address of a byte that is 0 while all that this function assumes is true.
     fn invalidation_flag(&self) -> Option<u64> {
         None
@@ -155,6 +149,17 @@ pub trait Objects {
     /// The layout of a field. By default a field's id is the offset of a word.
     fn field(&self, field: FieldId) -> FieldLayout {
         FieldLayout { offset: field.0 as i32, memory_type: MemoryType::I64, stamp: Stamp::I64 }
+    }
+
+    /// Whether every object of type `of` has the field. `constant` is the object, if it is known. A load may leave a
+    /// loop, and so run where it would not have, only if this holds.
+    fn has_field(&self, of: TypeId, constant: Option<ObjectId>, field: FieldId) -> bool {
+        false
+    }
+
+    /// The same for the elements of an array.
+    fn has_elements(&self, of: TypeId, element: MemoryType) -> bool {
+        false
     }
 
     /// Whether an object of this type need not exist while nothing can see it.

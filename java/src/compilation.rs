@@ -176,8 +176,4 @@ impl Runtime for Java {
     fn interrupts_frames(&self) -> bool {
         true
     }
-
-    fn anchors_accesses(&self) -> bool {
-        true
-    }
 }

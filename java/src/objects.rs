@@ -129,6 +129,13 @@ impl Java {
             self.stable_arrays.borrow_mut().insert(array, dimensions);
         }
     }
+
+    fn element_type(&self, array: TypeId) -> Option<BasicType> {
+        Some(match self.metadata.class(array).element? {
+            Element::Primitive(basic) => basic,
+            Element::Class(_) => BasicType::Reference,
+        })
+    }
 }
 
 fn is_default(value: &Literal) -> bool {
@@ -210,6 +217,18 @@ impl Objects for Java {
         })
     }
 
+    fn has_field(&self, of: TypeId, constant: Option<ObjectId>, field: FieldId) -> bool {
+        let field = self.metadata.field(field);
+        match field.modifiers.is_static() {
+            true => constant.and_then(|object| self.metadata.mirrored_class(object)) == Some(field.holder),
+            false => self.is_subtype(of, field.holder),
+        }
+    }
+
+    fn has_elements(&self, of: TypeId, element: MemoryType) -> bool {
+        self.element_type(of).is_some_and(|basic| basic.memory_type() == element)
+    }
+
     /// A collector must find a `Reference`, and a debugger may ask a frame for any object.
     fn can_be_virtual(&self, of: TypeId) -> bool {
         let mut classes =
@@ -242,10 +261,7 @@ impl Objects for Java {
 
     fn constant_element(&self, array: ObjectId, index: u32, element: MemoryType) -> Option<Literal> {
         let dimensions = *self.stable_arrays.borrow().get(&array)?;
-        let basic = match self.metadata.class(self.metadata.class_of(array)?).element? {
-            Element::Primitive(basic) => basic,
-            Element::Class(_) => BasicType::Reference,
-        };
+        let basic = self.element_type(self.metadata.class_of(array)?)?;
         let value = (basic.memory_type() == element).then(|| self.metadata.read_element(array, index, basic))??;
         self.note_stable(value, dimensions - 1);
         (!is_default(&value)).then_some(value)

@@ -127,10 +127,6 @@ impl Runtime for Compilation {
         self.jit.options.runtime.polls_in_loops()
     }
 
-    fn anchors_accesses(&self) -> bool {
-        self.jit.options.runtime.anchors_accesses()
-    }
-
     fn pinned_registers(&self) -> u8 {
         self.jit.pinned_registers
     }

@@ -22,6 +22,7 @@ pub fn duplicate_merges(mut g: Graph, mut cfg: ResMut<ControlFlow>) {
                 guards::assign_states(&mut g, &cfg);
             }
             let region = Region::close(&mut g, &cfg, &outline);
+            allowance.pay_for(&region);
             thread(&mut g, &region, cfg[block].last, decided);
             exits.extend(region.exits);
         }

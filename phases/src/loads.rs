@@ -164,7 +164,7 @@ impl Scratch {
             let values = g.list(&values);
             self.known[index].1 = g.add(Phi { merge, values });
         }
-        g.replace(id, self.known[index].1);
+        g.forward(id, self.known[index].1);
     }
 
     /// A store by address may fault, or be seen by a signal handler, so each of those stays.

@@ -80,6 +80,35 @@ fn an_object_moves_to_the_branch_where_it_escapes() {
     insta::assert_snapshot!(after);
 }
 
+/// An allocation may move the object that the first integer points into.
+#[test]
+fn nothing_is_allocated_while_a_raw_pointer_is_live() {
+    let after = testing::after_named(
+        "analyze-escapes",
+        "
+        entry: Start
+            source = Parameter(index: 0) : ref non-null
+            count = Parameter(index: 1) : i32
+            state = FrameState(function: copy, offset: 0, locals: 0, stack: 0)
+            Checkpoint(state)
+            target = NewObject(of: Buffer)
+            is_empty = Equals(count, 0)
+            If(is_empty, probability: 0.900) -> done, copy
+        done: Begin
+            Return
+        copy: Begin
+            source_start = Address(source, shift: 0, displacement: 16)
+            from = AddressBits(source_start)
+            target_start = Address(target, shift: 0, displacement: 16)
+            to = AddressBits(target_start)
+            StubCall(_, from, to, stub: 1)
+            Return
+        ",
+    );
+    let places = ["copy:", "NewObject", "from =", "to ="].map(|line| after.find(line).unwrap());
+    assert!(places.is_sorted(), "{after}");
+}
+
 #[test]
 fn a_merge_is_duplicated_where_that_folds_what_follows() {
     let text = text(|b| {

@@ -19,8 +19,16 @@ impl Allowance {
     /// Any graph may grow by this much.
     const LEAST: usize = 600;
 
+    /// Closing a region may visit this many nodes for the price of adding one.
+    const VISITS_PER_NODE: usize = 32;
+
     pub fn of(g: &Graph) -> Self {
         Self(Self::LEAST + g.node_count() / 8)
+    }
+
+    /// Pays for having closed a region, so that a phase's time stays linear however many regions it finds.
+    pub fn pay_for(&mut self, region: &Region) {
+        self.0 = self.0.saturating_sub(region.closing_work / Self::VISITS_PER_NODE);
     }
 
     /// Takes `weight`, if that much is left.

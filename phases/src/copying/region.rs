@@ -11,6 +11,7 @@ use hashbrown::{HashMap, HashSet};
 use sargasso_ir::analysis::{BlockId, ControlFlow};
 use sargasso_ir::nodes::{End, LoopExit, Merge, Phi};
 use sargasso_ir::{Builder, EdgeType, Graph, Label, NodeId, Role, Values};
+use smallvec::SmallVec;
 
 pub struct Region {
     /// The merge or loop header at which it begins.
@@ -21,6 +22,8 @@ pub struct Region {
     nodes: Vec<NodeId>,
     /// The merges that those ends enter.
     pub exits: Vec<NodeId>,
+    /// How many nodes and blocks closing it has visited, which can be most of the graph.
+    pub closing_work: usize,
 }
 
 /// One pass through a copy of a region.
@@ -42,7 +45,8 @@ impl Region {
     pub fn close(g: &mut Graph, cfg: &ControlFlow, outline: &Outline) -> Self {
         let mut nodes: Vec<_> = outline.nodes(cfg).filter(|&id| g.is_alive(id)).collect();
         let (dependents, outside_users) = Dependents::of(g, &nodes);
-        let mut closer = Closer { cfg, outline, dependents, cuts: HashMap::new(), phis: HashMap::new(), open: vec![] };
+        let (cuts, merges_above, phis, open) = Default::default();
+        let mut closer = Closer { cfg, outline, dependents, cuts, merges_above, phis, open };
         let mut exits = Vec::new();
         for &(block, count) in outline.parts().iter().filter(|part| !outline.is_whole(cfg, part.0)) {
             let last = cfg.control_nodes(block)[..count].iter().copied().rfind(|&id| g.is_alive(id));
@@ -54,7 +58,8 @@ impl Region {
         let head = nodes.remove(0);
         nodes.extend(exits.iter().map(|&merge| g.inputs(merge)[0]));
         g.note_reshaping();
-        Self { head, phis: g.phis(head).into_iter().collect(), nodes, exits }
+        let closing_work = closer.dependents.all.len() + closer.merges_above.len();
+        Self { head, phis: g.phis(head).into_iter().collect(), nodes, exits, closing_work }
     }
 
     /// What the head's phis get from its end at `index`.
@@ -206,6 +211,8 @@ struct Closer<'a> {
     dependents: Dependents,
     /// The merge after the part of a block that is inside.
     cuts: HashMap<BlockId, NodeId>,
+    /// What `last_merge_before` has found for each block that it has passed.
+    merges_above: HashMap<BlockId, NodeId>,
     /// For a merge and a value of the region, the phi that stands for that value below the merge.
     phis: HashMap<(NodeId, NodeId), NodeId>,
     /// Those that lack their inputs, with their values.
@@ -234,20 +241,24 @@ impl Closer<'_> {
         }
         while let Some((phi, value)) = self.open.pop() {
             for end in Values::from_slice(g.inputs(g.inputs(phi)[0])) {
-                let is_cut = self.cfg.find_block(end).is_none();
-                let incoming = if is_cut { value } else { self.phi_for(g, self.last_merge_before(end), value) };
+                let above = self.cfg.find_block(end).map(|_| self.last_merge_before(end));
+                let incoming = above.map_or(value, |merge| self.phi_for(g, merge, value));
                 g.push_input(phi, incoming);
             }
         }
     }
 
     /// The nearest place above a node outside where copies of the region meet: a cut, or a merge of paths from cuts.
-    fn last_merge_before(&self, id: NodeId) -> NodeId {
-        let (mut below, mut block) = (BlockId::NONE, self.cfg.block_of(id));
-        while self.outline.part_of(block).is_none() {
-            (below, block) = (block, self.cfg[block].dominator);
+    fn last_merge_before(&mut self, id: NodeId) -> NodeId {
+        let (mut passed, mut block) = (SmallVec::<[BlockId; 8]>::new(), self.cfg.block_of(id));
+        while !self.merges_above.contains_key(&block) && self.outline.part_of(block).is_none() {
+            passed.push(block);
+            block = self.cfg[block].dominator;
         }
-        self.cuts.get(&block).copied().unwrap_or_else(|| self.cfg[below].first)
+        let known = self.merges_above.get(&block).or(self.cuts.get(&block)).copied();
+        let merge = known.unwrap_or_else(|| self.cfg[*passed.last().expect("the node is outside")].first);
+        self.merges_above.extend(passed.into_iter().map(|block| (block, merge)));
+        merge
     }
 
     /// What stands for a node below `merge`, unless it is built there from its inputs.

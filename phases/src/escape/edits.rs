@@ -37,7 +37,7 @@ pub fn apply(g: &mut Graph, Outcome { edits, marks, .. }: Outcome) {
     }
     for edit in &edits {
         match *edit {
-            Edit::Replace(old, new) if g.is_alive(old) => g.replace(old, g.current(new)),
+            Edit::Replace(old, new) if g.is_alive(old) => g.forward(old, g.current(new)),
             Edit::Remove(id) => g.remove(id),
             // Aliases use each other.
             Edit::RemoveAlias(id) => (0..g.inputs(id).len()).for_each(|index| g.set_input(id, index, NodeId::NONE)),

@@ -114,9 +114,13 @@ fn note_use(cfg: &ControlFlow, needed: &mut HashMap<BlockId, usize>, first: Bloc
 }
 
 pub fn apply(g: &mut Graph, cfg: &ControlFlow, splits: Vec<Split>, exhausted: &mut HashSet<NodeId>) {
-    let mut exits = Vec::new();
+    let (mut exits, mut allowance) = (Vec::new(), Allowance::of(g));
     for Split { outline, ends } in splits {
+        if !allowance.take(1) {
+            break;
+        }
         let region = Region::close(g, cfg, &outline);
+        allowance.pay_for(&region);
         if ends.is_empty() {
             peeling::peel(g, &region, 1)
         } else {

@@ -12,7 +12,7 @@ use bevy_ecs::system::{Local, ResMut};
 use sargasso_ir::analysis::{BlockId, ControlFlow};
 use sargasso_ir::nodes::*;
 use sargasso_ir::runtime::Hunch;
-use sargasso_ir::{Graph, NodeId, Values};
+use sargasso_ir::{Graph, NodeId, Stamp, Values};
 
 /// Through how many levels of a nest things move.
 const MAX_LEVELS: u32 = 3;
@@ -80,10 +80,9 @@ impl Hoister<'_, '_> {
     }
 
     fn hoist(&mut self, id: NodeId, hunch: Hunch) -> Option<()> {
-        let (g, is_anchored) = (&*self.g, self.g.runtime().anchors_accesses());
-        let is_load = g.is::<LoadField>(id) && !g.is_effect(id) || g.is::<LoadElement>(id);
+        let g = &*self.g;
         let is_candidate =
-            g.is::<Guard>(id) || is_load && is_anchored && !self.kills.kills(self.the_loop.id, g.effects(id).reads);
+            g.is::<Guard>(id) || is_harmless_load(g, id) && !self.kills.kills(self.the_loop.id, g.effects(id).reads);
         let operands = || g.inputs(id).iter().filter(|&&input| !g.is_state(input));
         (is_candidate && operands().all(|&input| self.the_loop.is_invariant(g, input))).then_some(())?;
         self.g.set_current_position(g.position(id));
@@ -150,6 +149,22 @@ impl Hoister<'_, '_> {
             (*self.state.get_or_insert_with(|| guards::state_at_end(g, entry).or_else(|| last_checkpoint(g, entry))))?;
         Some((state, g.functions().speculate(g, g.frames(state).next()?, hunch, instead_of)?))
     }
+}
+
+/// Whether the node is a load whose object's own stamp shows that it has the cell. Where the load stands proves
+/// nothing: it may rely on a test of another value, such as the array that its object came from.
+fn is_harmless_load(g: &Graph, id: NodeId) -> bool {
+    let type_of = |object| match g.stamp(object) {
+        Stamp::Reference(stamp) if stamp.is_non_null() => stamp.bound,
+        _ => None,
+    };
+    if let Some(LoadField { object, field, .. }) = g.get(id) {
+        return !g.is_effect(id)
+            && type_of(object).is_some_and(|of| g.objects().has_field(of, g.as_object(object), field));
+    }
+    g.get(id).is_some_and(|LoadElement { array, element, .. }| {
+        type_of(array).is_some_and(|of| g.objects().has_elements(of, element))
+    })
 }
 
 /// The state of a checkpoint in the node's block that no effect has followed.

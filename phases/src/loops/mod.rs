@@ -106,6 +106,7 @@ fn restructure<R: Restructuring>(g: &mut Graph, cfg: &ControlFlow, change: R) {
                 guards::assign_states(g, cfg);
             }
             let region = Region::close(g, cfg, &outline);
+            allowance.pay_for(&region);
             R::apply(g, the_loop, &region, plan, copies);
         }
     }

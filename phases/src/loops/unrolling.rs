@@ -12,6 +12,8 @@ use sargasso_ir::{Builder, Graph, IntStamp, Label, Location, NodeId, Probability
 
 const MAX_FULL_ROUNDS: u64 = 16;
 const MAX_FULL_WEIGHT: usize = 200;
+/// Constant indexes may free a new array and all that it holds.
+const NEW_ARRAY_BONUS: usize = 3;
 const MAX_FACTOR: usize = 8;
 const MAX_UNROLLED_WEIGHT: usize = 64;
 /// The unrolled loop should go round at least this often for each entry.
@@ -35,21 +37,24 @@ struct Fully;
 
 impl Restructuring for Fully {
     const MAX_WEIGHT: usize = MAX_FULL_WEIGHT;
-    /// How often the test passes.
-    type Plan = usize;
+    /// How often the test passes, and what the copies may weigh.
+    type Plan = (usize, usize);
 
-    fn plan(&self, g: &mut Graph, the_loop: Loop) -> Option<usize> {
+    fn plan(&self, g: &mut Graph, the_loop: Loop) -> Option<Self::Plan> {
         let counted = Counted::find(g, the_loop)?;
         g.as_int(counted.start(g)).and(g.as_int(counted.limit))?;
-        counted.max_passes(g).filter(|&passes| passes <= MAX_FULL_ROUNDS).map(|passes| passes as usize)
+        let passes = counted.max_passes(g).filter(|&passes| passes <= MAX_FULL_ROUNDS)?;
+        let reads_new_array = |id| g.get::<LoadElement>(id).is_some_and(|load| g.is::<NewArray>(load.array));
+        let bonus = if the_loop.nodes().any(reads_new_array) { NEW_ARRAY_BONUS } else { 1 };
+        Some((passes as usize, bonus * MAX_FULL_WEIGHT))
     }
 
     /// The last copy leaves at its test, which takes the loop with it.
-    fn copies(&passes: &usize, weight: usize) -> usize {
-        if passes * weight <= MAX_FULL_WEIGHT { passes + 1 } else { 0 }
+    fn copies(&(passes, max_weight): &Self::Plan, weight: usize) -> usize {
+        if passes * weight <= max_weight { passes + 1 } else { 0 }
     }
 
-    fn apply(g: &mut Graph, _: Loop, region: &Region, _: usize, copies: usize) {
+    fn apply(g: &mut Graph, _: Loop, region: &Region, _: Self::Plan, copies: usize) {
         peeling::peel(g, region, copies);
     }
 }
