@@ -138,6 +138,20 @@ fn an_object_is_allocated_only_on_the_path_where_it_escapes() {
     assert_eq!(object(object(cache).next).number, -6);
 }
 
+/// This runtime cannot allocate an array, so the function compiles only if that is gone.
+#[test]
+fn a_nest_is_unrolled_to_free_the_array_that_it_reads() {
+    let sum = jit(&Notes::new()).compile::<fn(i32, i32) -> i32>("sum", |b| {
+        let (counts, total) = (b.new_array(TypeId(1), 2), b.variable(0));
+        (0..).zip(b.parameters::<2>()).for_each(|(index, count)| b.store_element(counts, index, count));
+        b.for_range(0, 2, |index| {
+            b.for_range(0, b.load_element(Type::I32, counts, index), |round| b.set(total, b.add(total, round)));
+        });
+        b.ret(total);
+    });
+    assert_eq!(unsafe { sum.unwrap().call(4, 101) }.unwrap(), 6 + 5050);
+}
+
 #[test]
 fn an_elided_lock_is_taken_when_the_code_deoptimizes() {
     let frames = Notes::new();

@@ -79,6 +79,9 @@ trait Restructuring: Sized {
     /// The greatest [weight](Outline::weight) of a loop that it is for.
     const MAX_WEIGHT: usize;
 
+    /// Whether it is for loops that have others inside, too.
+    const TAKES_NESTS: bool = false;
+
     type Plan;
 
     /// What it would do to the loop, if anything.
@@ -90,11 +93,14 @@ trait Restructuring: Sized {
     fn apply(g: &mut Graph, the_loop: Loop, region: &Region, plan: Self::Plan, copies: usize);
 }
 
-/// Applies a change to the innermost loops that run often, as far as the graph may grow.
+/// Applies a change to the loops that run often, as far as the graph may grow.
 fn restructure<R: Restructuring>(g: &mut Graph, cfg: &ControlFlow, change: R) {
     let (mut allowance, mut has_states) = (Allowance::of(g), false);
-    for the_loop in cfg.loops().filter(|&id| cfg[id].is_innermost).map(|id| Loop { cfg, id }) {
-        if cfg[cfg[the_loop.id].header].frequency < MIN_FREQUENCY || g.node::<LoopBegin>(the_loop.header()).is_short {
+    let mut changed_nests = Vec::new();
+    for the_loop in cfg.loops().filter(|&id| R::TAKES_NESTS || cfg[id].is_innermost).map(|id| Loop { cfg, id }) {
+        let header = cfg[the_loop.id].header;
+        let is_outdated = changed_nests.iter().any(|&nest| cfg.is_in_loop(header, nest));
+        if is_outdated || cfg[header].frequency < MIN_FREQUENCY || g.node::<LoopBegin>(the_loop.header()).is_short {
             continue;
         }
         let Some(plan) = change.plan(g, the_loop) else { continue };
@@ -108,6 +114,7 @@ fn restructure<R: Restructuring>(g: &mut Graph, cfg: &ControlFlow, change: R) {
             let region = Region::close(g, cfg, &outline);
             allowance.pay_for(&region);
             R::apply(g, the_loop, &region, plan, copies);
+            changed_nests.extend((!cfg[the_loop.id].is_innermost).then_some(the_loop.id));
         }
     }
     g.canonicalize();

@@ -37,6 +37,7 @@ struct Fully;
 
 impl Restructuring for Fully {
     const MAX_WEIGHT: usize = MAX_FULL_WEIGHT;
+    const TAKES_NESTS: bool = true;
     /// How often the test passes, and what the copies may weigh.
     type Plan = (usize, usize);
 
@@ -45,8 +46,10 @@ impl Restructuring for Fully {
         g.as_int(counted.start(g)).and(g.as_int(counted.limit))?;
         let passes = counted.max_passes(g).filter(|&passes| passes <= MAX_FULL_ROUNDS)?;
         let reads_new_array = |id| g.get::<LoadElement>(id).is_some_and(|load| g.is::<NewArray>(load.array));
-        let bonus = if the_loop.nodes().any(reads_new_array) { NEW_ARRAY_BONUS } else { 1 };
-        Some((passes as usize, bonus * MAX_FULL_WEIGHT))
+        match the_loop.nodes().any(reads_new_array) {
+            true => Some((passes as usize, NEW_ARRAY_BONUS * MAX_FULL_WEIGHT)),
+            false => the_loop.cfg[the_loop.id].is_innermost.then_some((passes as usize, MAX_FULL_WEIGHT)),
+        }
     }
 
     /// The last copy leaves at its test, which takes the loop with it.
