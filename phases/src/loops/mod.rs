@@ -10,6 +10,7 @@ pub mod unswitching;
 
 use crate::copying::{Allowance, Outline, Region};
 use crate::guards;
+use counted::Counted;
 use sargasso_ir::analysis::{BlockId, ControlFlow, LoopId};
 use sargasso_ir::nodes::{LoopBegin, Phi};
 use sargasso_ir::{Graph, NodeId, Role};
@@ -40,6 +41,12 @@ impl<'a> Loop<'a> {
     /// How often its header runs for each entry.
     pub fn iterations(self) -> f64 {
         self.cfg[self.id].iterations
+    }
+
+    /// The same, but no more than its counter allows. Without a profile, the frequencies are only guesses.
+    pub fn bounded_iterations(self, g: &Graph) -> f64 {
+        let passes = Counted::find(g, self).and_then(|counted| counted.max_passes(g));
+        passes.map_or(f64::MAX, |passes| passes as f64).min(self.iterations())
     }
 
     /// How often a block runs for each entry into the loop.

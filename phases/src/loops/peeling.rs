@@ -34,7 +34,7 @@ impl Restructuring for Peeling<'_> {
             (is_load || g.is::<Guard>(id)) && operands().all(|&input| the_loop.is_invariant(g, input))
         };
         let mut on_spine = the_loop.spine().flat_map(|block| the_loop.cfg.control_nodes(block));
-        (the_loop.iterations() >= MIN_ITERATIONS && on_spine.any(is_repeated)).then_some(())
+        (on_spine.any(is_repeated) && the_loop.bounded_iterations(g) >= MIN_ITERATIONS).then_some(())
     }
 
     fn copies((): &(), _: usize) -> usize {

@@ -69,12 +69,11 @@ impl Restructuring for Partly {
     type Plan = (Counted, f64);
 
     fn plan(&self, g: &mut Graph, the_loop: Loop) -> Option<Self::Plan> {
-        let counted =
-            (the_loop.iterations() >= 2.0 * MIN_UNROLLED_ITERATIONS).then(|| Counted::find(g, the_loop))??;
+        let iterations = the_loop.bounded_iterations(g);
+        let counted = (iterations >= 2.0 * MIN_UNROLLED_ITERATIONS).then(|| Counted::find(g, the_loop))??;
         let lacks_state =
             g.runtime().interrupts_frames() && guards::first_state_with(g, the_loop.header(), |_, phi| phi).is_none();
         let is_slow = the_loop.nodes().any(|id| g.effects(id).reads == Location::Any && g.is_effect(id));
-        let iterations = counted.max_passes(g).map_or(f64::MAX, |passes| passes as f64).min(the_loop.iterations());
         (!is_slow && !lacks_state).then_some((counted, iterations))
     }
 

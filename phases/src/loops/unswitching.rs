@@ -30,7 +30,8 @@ impl Restructuring for Unswitching {
         let branches =
             frequent.filter_map(|block| Some((cfg[block].frequency, g.get::<If>(cfg[block].last)?.condition)));
         let invariant = branches.filter(|&(_, condition)| the_loop.is_invariant(g, condition));
-        invariant.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, condition)| condition)
+        let (_, condition) = invariant.max_by(|a, b| a.0.total_cmp(&b.0))?;
+        (the_loop.bounded_iterations(g) >= MIN_REPETITIONS).then_some(condition)
     }
 
     fn copies(_: &NodeId, _: usize) -> usize {
