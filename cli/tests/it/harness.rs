@@ -12,6 +12,7 @@ use wait_timeout::ChildExt;
 /// No run comes near this, unless it hangs.
 const TIME_LIMIT: Duration = Duration::from_secs(900);
 pub const INTERNALS: &str = "--add-exports=java.base/jdk.internal.misc=ALL-UNNAMED";
+const ANNOTATIONS: &str = "--add-exports=java.base/jdk.internal.vm.annotation=ALL-UNNAMED";
 
 pub static JDK: LazyLock<Jdk> = LazyLock::new(|| Jdk::find().unwrap_or_else(|error| panic!("{error}")));
 
@@ -67,7 +68,7 @@ impl Program {
         once.get_or_init(|| {
             _ = fs::remove_dir_all(&classes);
             run(clean(Command::new(JDK.tool("javac")))
-                .args(["-J-XX:TieredStopAtLevel=1", INTERNALS, "-d"])
+                .args(["-J-XX:TieredStopAtLevel=1", INTERNALS, ANNOTATIONS, "-d"])
                 .arg(&classes)
                 .args(sources))
             .success();

@@ -27,6 +27,18 @@ fn the_vms_flags_are_obeyed() {
     assert_eq!(decision(&["-XX:CompileCommand=inline,Hot::twice"]), "inlined (asked for)");
 }
 
+#[test]
+fn the_jdks_annotations_are_obeyed() {
+    let program = Program::named("Annotated");
+    let decisions = |flag: &str| {
+        let run = program.run(&[&TRACE[..], &["-Dsargasso.MethodFilter=Annotated.both", flag]].concat(), &[]);
+        let errors = run.expect(&program.interpreted(&[])).errors;
+        ["rare", "tiny"].map(|method| errors.contains(&format!("Annotated.{method}: inlined")))
+    };
+    assert_eq!(decisions("-Xshare:auto"), [false, true]);
+    assert_eq!(decisions(&format!("-Xbootclasspath/a:{}", program.classes.display())), [true, false]);
+}
+
 /// Runs one method of `Adapters`, and gives its last graph before lowering.
 fn optimized(method: &str) -> (String, Run) {
     let (program, filter) = (Program::named("Adapters"), format!("-Dsargasso.MethodFilter=Adapters.{method}"));
