@@ -8,7 +8,7 @@ use super::{Lessons, liveness, loops};
 use crate::copying::Rebuilder;
 use hashbrown::HashMap;
 use sargasso_ir::analysis::{BlockId, ControlFlow};
-use sargasso_ir::nodes::{AddressBits, Checkpoint, Invoke, LoopEnd, Phi, Pi, VirtualObject};
+use sargasso_ir::nodes::{AddressBits, Checkpoint, Invoke, LoopEnd, Phi, Pi, Read, ThreadPointer, VirtualObject};
 use sargasso_ir::{Allocation, Cell, EdgeType, Graph, NodeId, NodeMap, Role, Values, VirtualHeap, Virtualized};
 use smallvec::SmallVec;
 use std::rc::Rc;
@@ -148,7 +148,7 @@ impl<'a> Walk<'a> {
         }
         if !(g.kind(id).shape().virtualizes && self.virtualize(g, id)) {
             self.rewrite_inputs(g, id);
-            if self.flow.resume.is_some() && g.is_effect(id) {
+            if self.flow.resume.is_some() && (g.is_effect(id) || reads_thread(g, id)) {
                 self.flow.resume = None;
             }
         }
@@ -421,4 +421,10 @@ impl VirtualHeap for Walk<'_> {
     fn publish(&mut self, g: &Graph<'_>, object: NodeId) -> Option<()> {
         self.flow.heap.contents_mut(self.object_of(g, object)?).map(|contents| contents.is_published = true)
     }
+}
+
+/// Whether the node reads the thread's own data. That may be the top of its allocation buffer, for an allocation that
+/// the host has spelt out, and no other may come between that read and the write of the new top.
+fn reads_thread(g: &Graph, id: NodeId) -> bool {
+    g.get::<Read>(id).is_some_and(|read| g.inputs(read.address).iter().any(|&base| g.is::<ThreadPointer>(base)))
 }
