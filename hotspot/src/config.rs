@@ -135,7 +135,7 @@ looked_up!(
             has_handlers = "has_exception_table", reserves_stack = "reserved_stack_access", is_scoped = "is_scoped",
             changes_thread = "changes_current_thread",
         }
-        "ConstantPool::" { pool_holder = "_pool_holder", pool_tags = "_tags" }
+        "ConstantPool::" { pool_holder = "_pool_holder", pool_tags = "_tags", source_file = "_source_file_name_index" }
         "JVM_CONSTANT_" { unresolved_class = "UnresolvedClass" }
         "" {
             pool_slots = "CompilerToVM::Data::sizeof_ConstantPool", tag_items = "Array<u1>::_data",

@@ -57,6 +57,8 @@ pub enum Question {
     Bytecode(Address),
     /// The address and the length of a method's exception table. Words.
     ExceptionTable(Address),
+    /// For each entry of a method's table of line numbers, its offset and its line. Words.
+    LineNumbers(Address),
     /// Whether a method must be inlined, and whether it must not be. Words.
     InliningDirectives(Address),
     /// The method that a receiver of this class runs. Word.

@@ -335,6 +335,15 @@ pub struct Callee {
     pub advice: Advice,
 }
 
+/// A line of a source file.
+#[derive(Clone, PartialEq, Eq, Hash, Debug)]
+pub struct SourcePlace {
+    /// The file's name.
+    pub file: String,
+    /// The line, counting from 1.
+    pub line: u32,
+}
+
 /// A host's functions, as inlining needs them.
 #[allow(unused_variables)]
 pub trait Functions {
@@ -346,6 +355,12 @@ pub trait Functions {
     /// The function that graph text calls `name`.
     fn function_named(&self, name: &str) -> Option<FunctionId> {
         name.strip_prefix("function")?.parse().ok().map(FunctionId)
+    }
+
+    /// The source of the nodes whose [`Position`](crate::Position) has this offset in `function`, for people. A graph
+    /// whose front end enters no scope is that of [`FrameState::NO_FUNCTION`].
+    fn source_of(&self, function: FunctionId, offset: u32) -> Option<SourcePlace> {
+        None
     }
 
     /// The value of a [`FunctionPointer`](crate::nodes::FunctionPointer).

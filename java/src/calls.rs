@@ -4,7 +4,9 @@ use crate::bytecode::Instruction;
 use crate::{Assumption, Guess, Initialization, Java, Linkage, Method, Speculation, intrinsics, parser};
 use sargasso_ir::inlining::Policy;
 use sargasso_ir::nodes::{Dispatch, FrameState, Reason, Resume, Trap};
-use sargasso_ir::runtime::{Advice, Call, Callee, Functions, Handler, Hunch, Objects, ReceiverCase, Targets};
+use sargasso_ir::runtime::{
+    Advice, Call, Callee, Functions, Handler, Hunch, Objects, ReceiverCase, SourcePlace, Targets,
+};
 use sargasso_ir::{Bailout, Builder, FunctionId, Graph, NodeId, TypeId, Values};
 use smallvec::{SmallVec, smallvec};
 
@@ -168,6 +170,12 @@ impl Functions for Java {
     fn function_name(&self, function: FunctionId) -> String {
         let method = self.metadata.method(function);
         format!("{}.{}", self.type_name(method.holder), method.name)
+    }
+
+    fn source_of(&self, function: FunctionId, offset: u32) -> Option<SourcePlace> {
+        let lines = self.metadata.lines((function != FrameState::NO_FUNCTION).then_some(function)?)?;
+        let started = lines.starts.iter().filter(|(start, _)| u32::from(*start) <= offset);
+        Some(SourcePlace { file: lines.file.to_string(), line: started.max_by_key(|(start, _)| start)?.1.into() })
     }
 
     fn policy(&self) -> Option<&dyn Policy> {

@@ -150,6 +150,15 @@ pub struct Body {
     pub handlers: Vec<ExceptionRange>,
 }
 
+/// A method's table of line numbers.
+#[derive(Clone, Debug)]
+pub struct Lines {
+    /// The name of its class's source file.
+    pub file: Rc<str>,
+    /// Each offset at which the code of a line starts, with that line.
+    pub starts: Vec<(u16, u16)>,
+}
+
 /// A field.
 #[derive(Clone, Debug)]
 pub struct Field {
@@ -365,6 +374,11 @@ pub trait Metadata {
     /// Whether the guess has failed in an earlier compilation of the method being compiled.
     fn has_failed(&self, speculation: Speculation) -> bool {
         false
+    }
+
+    /// Where the method's instructions come from, if its class says so.
+    fn lines(&self, method: FunctionId) -> Option<Rc<Lines>> {
+        None
     }
 
     /// The bytes of machine code that the method last compiled to, or 0.

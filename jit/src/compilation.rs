@@ -8,7 +8,7 @@ use hashbrown::HashMap;
 use sargasso_frontend::{Built, Callee, Guess, SpeculationLog, check_signatures};
 use sargasso_ir::inlining::Policy;
 use sargasso_ir::nodes::{FrameState, SafepointCall, StubCall, Trap};
-use sargasso_ir::runtime::{self, Advice, Call, Functions, Handler, Hunch, Lowering, Objects};
+use sargasso_ir::runtime::{self, Advice, Call, Functions, Handler, Hunch, Lowering, Objects, SourcePlace};
 use sargasso_ir::{Bailout, Builder, FunctionId, Graph, NodeId, Runtime, VerifyError};
 use std::any::Any;
 use std::cell::RefCell;
@@ -196,6 +196,14 @@ impl Functions for Compilation {
             None if name == FrameState::NO_NAME => Some(FrameState::NO_FUNCTION),
             None => self.jit.options.runtime.functions().function_named(name),
         }
+    }
+
+    fn source_of(&self, function: FunctionId, offset: u32) -> Option<SourcePlace> {
+        let line = match function {
+            FrameState::NO_FUNCTION => *self.built.borrow().lines.get(offset as usize)?,
+            inlined => *self.definition_of(inlined)?.origin.inlinable.as_ref()?.lines.get(offset as usize)?,
+        };
+        Some(SourcePlace { file: line.location.file().to_owned(), line: line.location.line() })
     }
 
     fn pointer_to(&self, function: FunctionId) -> Option<u64> {

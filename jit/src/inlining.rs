@@ -1,7 +1,7 @@
 //! The bodies that callers may copy.
 
 use crate::slot::Slot;
-use sargasso_frontend::{Assumption, Built, Callees, Guess, SpeculationLog};
+use sargasso_frontend::{Assumption, Built, Callees, Guess, SourceLine, SpeculationLog};
 use sargasso_ir::nodes::{LoopBegin, NewArray, NewObject, Safepoint, SafepointCall, StubCall};
 use sargasso_ir::runtime::{Advice, Call, Callee};
 use sargasso_ir::{DetachedGraph, FunctionId, Graph, Renumbering};
@@ -10,6 +10,8 @@ use std::sync::Weak;
 /// A function's graph as it was built, with all that its numbers stand for.
 pub struct Inlinable {
     pub graph: DetachedGraph,
+    /// What the offsets of its positions stand for.
+    pub lines: Vec<SourceLine>,
     advice: Advice,
     /// The definition keeps these alive.
     callees: Vec<Weak<Slot>>,
@@ -32,6 +34,7 @@ impl Inlinable {
         };
         Self {
             graph: DetachedGraph::encode(g),
+            lines: built.lines.clone(),
             advice,
             callees,
             guesses: built.guesses.clone(),

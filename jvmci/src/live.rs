@@ -194,6 +194,9 @@ impl LiveVm {
             Question::ExceptionTable(method) => {
                 Answer::Words(vec![self.call(n.handlers, [NULL, method])?, self.int(n.handler_count, [NULL, method])?])
             }
+            Question::LineNumbers(method) => {
+                Answer::Words(heap::elements(self.call(n.line_numbers, [NULL, method]).filter(|&table| table != NULL)?))
+            }
             Question::InliningDirectives(method) => {
                 let [must, must_not, is_compilable] =
                     [n.must_inline, n.must_not_inline, n.is_compilable].map(|native| self.test(native, [NULL, method]));

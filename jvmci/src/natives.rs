@@ -71,6 +71,7 @@ natives! {
     bytecode = "getBytecode" "LJ",
     handlers = "getExceptionTableStart" "LJ",
     handler_count = "getExceptionTableLength" "LJ",
+    line_numbers = "getLineNumberTable" "LJ",
     must_inline = "shouldInlineMethod" "LJ",
     must_not_inline = "hasNeverInlineDirective" "LJ",
     is_compilable = "isCompilable" "LJ",

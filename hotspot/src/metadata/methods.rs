@@ -4,7 +4,7 @@ use super::VmMetadata;
 use super::profile::Profile;
 use crate::{Address, Question};
 use sargasso_ir::FunctionId;
-use sargasso_java::{Body, ExceptionRange, Hints, Initialization, Metadata, Method, Modifiers};
+use sargasso_java::{Body, ExceptionRange, Hints, Initialization, Lines, Metadata, Method, Modifiers};
 use std::cell::OnceCell;
 use std::rc::Rc;
 
@@ -97,6 +97,15 @@ impl VmMetadata {
             ExceptionRange { start, end, handler, catch_type }
         };
         Some(Body { code, handlers: table.chunks_exact(8).map(range).collect() })
+    }
+
+    pub(super) fn read_lines(&self, method: FunctionId) -> Option<Rc<Lines>> {
+        let method = self.vm_method(method);
+        let file =
+            Some(self.vm.read(method.pool, self.config.method.source_file, 2) as u16).filter(|&index| index != 0)?;
+        let entries = self.vm.ask(&Question::LineNumbers(method.address)).words();
+        let starts = entries.chunks_exact(2).map(|entry| (entry[0] as u16, entry[1] as u16)).collect();
+        Some(Rc::new(Lines { file: self.pool_symbol(method.pool, file).into(), starts }))
     }
 
     /// Leaves the size of the method's code where later compilations of its callers find it.

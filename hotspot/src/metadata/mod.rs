@@ -95,6 +95,7 @@ struct Caches {
     values: Memo<(ObjectId, i64), Option<Literal>>,
     declared_fields: Memo<TypeId, Rc<[FieldId]>>,
     instance_fields: Memo<TypeId, Rc<[FieldId]>>,
+    lines: Memo<FunctionId, Option<Rc<Lines>>>,
 }
 
 /// One compilation's metadata.
@@ -338,6 +339,10 @@ impl Metadata for VmMetadata {
 
     fn has_failed(&self, speculation: Speculation) -> bool {
         !self.failures.is_empty() && self.failures.contains(&self.encode(speculation)[..])
+    }
+
+    fn lines(&self, method: FunctionId) -> Option<Rc<Lines>> {
+        self.caches.lines.get(method, || self.read_lines(method))
     }
 
     fn compiled_size(&self, method: FunctionId) -> u32 {

@@ -49,7 +49,11 @@ impl Metadata for ClassPath {
     }
 
     fn body(&self, method: FunctionId) -> Option<Body> {
-        self.methods.borrow()[method.0 as usize].1.clone()
+        self.methods.borrow()[method.0 as usize].1.body.clone()
+    }
+
+    fn lines(&self, method: FunctionId) -> Option<Rc<Lines>> {
+        self.methods.borrow()[method.0 as usize].1.lines.clone()
     }
 
     fn find_class(&self, name: &str, _: Option<TypeId>) -> Option<TypeId> {

@@ -1,13 +1,14 @@
 //! What the front end needs of a class file.
 
-use crate::{BasicType, Body, ExceptionRange, Field, Hints, Method, Modifiers, Signature};
+use crate::{BasicType, Body, ExceptionRange, Field, Hints, Lines, Method, Modifiers, Signature};
 use noak::MStr;
 use noak::error::DecodeError;
-use noak::reader::attributes::{Code, RuntimeVisibleAnnotations};
+use noak::reader::attributes::{AttributeContent, Code, RuntimeVisibleAnnotations, SourceFile};
 use noak::reader::cpool::{self, ConstantPool, Index, Item};
 use sargasso_ir::TypeId;
 use sargasso_ir::nodes::Literal;
 use std::error::Error;
+use std::rc::Rc;
 
 /// The class file version of JDK 25.
 const LATEST_VERSION: u16 = 69;
@@ -39,7 +40,13 @@ pub struct ClassFile {
     pub constants: Vec<Constant>,
     /// Their holder and their offsets are yet to be filled in.
     pub fields: Vec<Field>,
-    pub methods: Vec<(Method, Option<Body>)>,
+    pub methods: Vec<(Method, MethodCode)>,
+}
+
+/// What an abstract or native method lacks.
+pub struct MethodCode {
+    pub body: Option<Body>,
+    pub lines: Option<Rc<Lines>>,
 }
 
 fn text(text: &MStr) -> Box<str> {
@@ -61,13 +68,17 @@ impl ClassFile {
             constants.resize(index.as_u16().into(), Constant::Other);
             constants.push(constant(pool, item)?);
         }
+        let source = file.attributes().find_attribute::<SourceFile<'_>>(pool)?;
+        let source =
+            source.map(|source| pool.retrieve(source.source_file())).transpose()?.map(|name| text(name).into());
+        let method = |declared: Result<_, DecodeError>| method(pool, &declared?, source.as_ref());
         Ok(Self {
             name: class_name(file.this_class())?,
             modifiers: Modifiers(file.access_flags().bits()),
             superclass: file.super_class().map(class_name).transpose()?,
             interfaces: file.interfaces().into_iter().map(|index| class_name(index?)).collect::<Result<_, _>>()?,
             fields: file.fields().into_iter().map(|declared| field(pool, &declared?)).collect::<Outcome<_>>()?,
-            methods: file.methods().into_iter().map(|declared| method(pool, &declared?)).collect::<Outcome<_>>()?,
+            methods: file.methods().into_iter().map(method).collect::<Outcome<_>>()?,
             constants,
         })
     }
@@ -115,7 +126,11 @@ fn field<'a>(pool: &ConstantPool<'a>, declared: &noak::reader::Field<'a>) -> Out
     })
 }
 
-fn method<'a>(pool: &ConstantPool<'a>, declared: &noak::reader::Method<'a>) -> Outcome<(Method, Option<Body>)> {
+fn method<'a>(
+    pool: &ConstantPool<'a>,
+    declared: &noak::reader::Method<'a>,
+    source: Option<&Rc<str>>,
+) -> Outcome<(Method, MethodCode)> {
     let (name, descriptor) = (text(pool.retrieve(declared.name())?), text(pool.retrieve(declared.descriptor())?));
     if Signature::parse(&descriptor).is_none() {
         return Err(format!("the method {name:?} has the descriptor {descriptor:?}").into());
@@ -132,7 +147,23 @@ fn method<'a>(pool: &ConstantPool<'a>, declared: &noak::reader::Method<'a>) -> O
         max_stack: code.as_ref().map_or(0, Code::max_stack),
         hints: hints(pool, declared)?,
     };
-    Ok((method, body))
+    let lines = code.zip(source).map(|(code, file)| lines(pool, &code, file.clone())).transpose()?;
+    Ok((method, MethodCode { body, lines }))
+}
+
+fn lines<'a>(pool: &ConstantPool<'a>, code: &Code<'a>, file: Rc<str>) -> Outcome<Rc<Lines>> {
+    let mut starts = Vec::new();
+    for attribute in code.attributes() {
+        let attribute = attribute?;
+        if pool.retrieve(attribute.name())? == "LineNumberTable"
+            && let AttributeContent::LineNumberTable(table) = attribute.read_content(pool)?
+        {
+            for line in table.lines() {
+                starts.push(line.map(|line| (line.start().as_u32() as u16, line.line_number()))?);
+            }
+        }
+    }
+    Ok(Rc::new(Lines { file, starts }))
 }
 
 /// The reader has checked the attribute, but gives its instructions only decoded.

@@ -76,10 +76,10 @@ impl ClassPath {
             *end = offset + size as i32;
             fields.push(Rc::new(Field { holder, offset, ..field }));
         }
-        for (method, body) in file.methods {
+        for (method, code) in file.methods {
             methods.push((
                 Rc::new(Method { holder, hints: if is_boot { method.hints } else { Hints::default() }, ..method }),
-                body,
+                code,
             ));
         }
         let class =

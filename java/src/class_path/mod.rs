@@ -6,8 +6,8 @@ mod hierarchy;
 mod loading;
 mod sources;
 
-use crate::{Body, Class, Counts, Field, Method, Speculation};
-use class_file::Constant;
+use crate::{Class, Counts, Field, Method, Speculation};
+use class_file::{Constant, MethodCode};
 use hashbrown::HashMap;
 use sargasso_ir::{FunctionId, TypeId};
 use sources::Source;
@@ -67,7 +67,7 @@ pub struct ClassPath {
     names: RefCell<HashMap<Box<str>, Result<TypeId, ClassPathError>>>,
     classes: RefCell<Vec<Rc<Loaded>>>,
     fields: RefCell<Vec<Rc<Field>>>,
-    methods: RefCell<Vec<(Rc<Method>, Option<Body>)>>,
+    methods: RefCell<Vec<(Rc<Method>, MethodCode)>>,
     objects: RefCell<indexmap::IndexSet<Object>>,
     /// The direct subtypes of each class that are not the JDK's.
     subtypes: OnceCell<HashMap<TypeId, Vec<TypeId>>>,
