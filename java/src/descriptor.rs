@@ -37,6 +37,11 @@ impl BasicType {
         })
     }
 
+    /// The basic type of a field descriptor, if all of it is well formed.
+    pub fn of_field(descriptor: &str) -> Option<Self> {
+        Self::of(descriptor).filter(|_| first_length(descriptor) == Some(descriptor.len()))
+    }
+
     /// The letter that starts its descriptor.
     pub const fn letter(self) -> char {
         b"ZBCSIJFDLV"[self as usize] as char
@@ -104,7 +109,7 @@ impl<'a> Signature<'a> {
             rest = &rest[first_length(rest)?..];
         }
         let result = &rest[1..];
-        (result == "V" || first_length(result) == Some(result.len()))
+        (result == "V" || BasicType::of_field(result).is_some())
             .then(|| Self { parameters: &all[..all.len() - rest.len()], result })
     }
 

@@ -57,7 +57,7 @@ impl Metadata for ClassPath {
     }
 
     fn find_class(&self, name: &str, _: Option<TypeId>) -> Option<TypeId> {
-        self.load_at_depth(name, 0).ok()
+        self.load_at_depth(name, 0).map_err(|problem| self.problems.borrow_mut().insert(problem)).ok()
     }
 
     fn array_of(&self, element: Element) -> Option<TypeId> {

@@ -1,19 +1,17 @@
 //! Loads classes, and numbers them and their members.
 
-use super::class_file::ClassFile;
+use super::class_file::{ClassFile, OBJECT, is_class_name};
+use super::error::shown;
 use super::{ClassPath, ClassPathError, Loaded};
-use crate::{BasicType, Class, Element, Field, Hints, Initialization, Method, Modifiers};
+use crate::{BasicType, Class, Element, Field, Initialization, Method, Modifiers};
 use sargasso_ir::TypeId;
 use std::rc::Rc;
 
-/// The longest chain of supertypes and element types. A JVM allows arrays 255 dimensions.
+/// The most dimensions that a JVM allows an array.
+const MAX_DIMENSIONS: usize = 255;
+/// The longest chain of supertypes and element types.
 const MAX_DEPTH: usize = 400;
-const OBJECT: &str = "java/lang/Object";
 const HEADER_SIZE: i32 = 12;
-
-fn malformed(name: &str, cause: impl ToString) -> ClassPathError {
-    ClassPathError::Malformed { name: name.to_owned(), cause: cause.to_string() }
-}
 
 impl ClassPath {
     pub(super) fn load_at_depth(&self, name: &str, depth: usize) -> Result<TypeId, ClassPathError> {
@@ -21,9 +19,9 @@ impl ClassPath {
             return known.clone();
         }
         if depth > MAX_DEPTH {
-            return Err(malformed(name, format!("it has a chain of more than {MAX_DEPTH} subtypes")));
+            return Err(ClassPathError::misplaced(name, format!("it has a chain of more than {MAX_DEPTH} subtypes")));
         }
-        self.names.borrow_mut().insert(name.into(), Err(malformed(name, "it is its own supertype")));
+        self.names.borrow_mut().insert(name.into(), Err(ClassPathError::misplaced(name, "it is its own supertype")));
         let loaded = match name.strip_prefix('[') {
             Some(element) => self.define_array(name, element, depth + 1),
             None => self.define_class(name, depth + 1),
@@ -34,30 +32,33 @@ impl ClassPath {
 
     /// The class file, and whether it is the JDK's. A name never leads out of its directory.
     fn read(&self, name: &str) -> Result<(ClassFile, bool), ClassPathError> {
-        let is_name = name.split('/').all(|part| !part.is_empty() && !part.contains(['.', ';', '[', '\0']));
-        for source in self.sources.borrow_mut().iter_mut().filter(|_| is_name) {
-            let Some(bytes) = source.read(name)? else { continue };
-            let file = ClassFile::parse(&bytes).map_err(|cause| malformed(name, cause))?;
-            if *file.name != *name || file.superclass.is_none() != (name == OBJECT) {
-                return Err(malformed(
-                    name,
-                    format!(
-                        "its file defines {:?}, as a subclass of {:?}",
-                        file.name,
-                        file.superclass.unwrap_or_default()
-                    ),
-                ));
+        for source in self.sources.borrow_mut().iter_mut().filter(|_| is_class_name(name)) {
+            if let Some(file) = source.read(name)? {
+                return Ok((file, source.is_jdk()));
             }
-            return Ok((file, source.is_jdk()));
         }
         Err(ClassPathError::Missing(name.to_owned()))
     }
 
+    /// Loads what the class `name` extends, or else implements.
+    fn supertype(&self, name: &str, supertype: &str, extends: bool, depth: usize) -> Result<TypeId, ClassPathError> {
+        let id = self.load_at_depth(supertype, depth).map_err(|error| error.inherited(name, supertype))?;
+        let modifiers = self.loaded(id).class.modifiers;
+        let (verb, fault) = match (extends, modifiers.is_interface()) {
+            (true, true) => ("extends", "an interface"),
+            (true, false) if modifiers.is_final() => ("extends", "final"),
+            (false, false) => ("implements", "not an interface"),
+            _ => return Ok(id),
+        };
+        Err(ClassPathError::misplaced(name, format!("it {verb} {}, which is {fault}", shown(supertype))))
+    }
+
     fn define_class(&self, name: &str, depth: usize) -> Result<TypeId, ClassPathError> {
         let (file, is_boot) = self.read(name)?;
-        let superclass = file.superclass.map(|name| self.load_at_depth(&name, depth)).transpose()?;
-        let interfaces =
-            file.interfaces.iter().map(|name| self.load_at_depth(name, depth)).collect::<Result<_, _>>()?;
+        let superclass =
+            file.superclass.map(|superclass| self.supertype(name, &superclass, true, depth)).transpose()?;
+        let interfaces = file.interfaces.iter().map(|interface| self.supertype(name, interface, false, depth));
+        let interfaces = interfaces.collect::<Result<_, _>>()?;
         let inherited = superclass.map(|superclass| self.loaded(superclass));
         let finalizes =
             |method: &Method| &*method.name == "finalize" && &*method.descriptor == "()V" && method.code_size > 1;
@@ -76,12 +77,7 @@ impl ClassPath {
             *end = offset + size as i32;
             fields.push(Rc::new(Field { holder, offset, ..field }));
         }
-        for (method, code) in file.methods {
-            methods.push((
-                Rc::new(Method { holder, hints: if is_boot { method.hints } else { Hints::default() }, ..method }),
-                code,
-            ));
-        }
+        methods.extend(file.methods.into_iter().map(|(method, code)| (Rc::new(Method { holder, ..method }), code)));
         let class =
             Rc::new(Class { modifiers: file.modifiers, superclass, is_boot, has_finalizer, ..plain_class(name) });
         let (fields, methods) = (first_field..fields.len() as u32, first_method..methods.len() as u32);
@@ -90,6 +86,9 @@ impl ClassPath {
 
     /// An array of a class extends the array of that class's superclass.
     fn define_array(&self, name: &str, element: &str, depth: usize) -> Result<TypeId, ClassPathError> {
+        if name.bytes().take_while(|&byte| byte == b'[').count() > MAX_DIMENSIONS {
+            return Err(ClassPathError::misplaced(name, format!("it has more than {MAX_DIMENSIONS} dimensions")));
+        }
         let load = |name: &str| self.load_at_depth(name, depth);
         let element = match (BasicType::of(element), element.strip_prefix('L').and_then(|name| name.strip_suffix(';')))
         {

@@ -2,43 +2,26 @@
 
 mod answers;
 mod class_file;
+mod error;
 mod hierarchy;
 mod loading;
 mod sources;
 
+pub use error::ClassPathError;
+
 use crate::{Class, Counts, Field, Method, Speculation};
 use class_file::{Constant, MethodCode};
 use hashbrown::HashMap;
+use indexmap::IndexSet;
 use sargasso_ir::{FunctionId, TypeId};
-use sources::Source;
+use sources::{JdkImage, Source};
 use std::cell::{OnceCell, RefCell};
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::rc::Rc;
 
-/// Why a class cannot be used.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum ClassPathError {
-    /// No entry has the class with this name.
-    #[error("there is no class {0:?} on the class path")]
-    Missing(String),
-    /// A file cannot be read.
-    #[error("cannot read {}: {cause}", path.display())]
-    Unreadable {
-        /// The file.
-        path: PathBuf,
-        /// Why.
-        cause: String,
-    },
-    /// A class file is corrupt, or too new.
-    #[error("cannot use the class {name:?}: {cause}")]
-    Malformed {
-        /// The class.
-        name: String,
-        /// Why.
-        cause: String,
-    },
-}
+/// What reading gives, before the error is reworded and has its file.
+type Outcome<T> = Result<T, Box<dyn std::error::Error>>;
 
 /// A class with its members, which are ranges of ids.
 struct Loaded {
@@ -58,17 +41,20 @@ enum Object {
     Text(Box<str>),
 }
 
-/// The [`Metadata`](crate::Metadata) of directories, jars and a JDK's own classes.
+/// The [`Metadata`](crate::Metadata) of directories, jars, class files and a JDK's own classes.
 ///
 /// Every class counts as initialized, and the classes on the path as the only subclasses of each other. Access is not
 /// checked. `invokedynamic`, method handles and classes that cannot be loaded count as not yet linked.
 pub struct ClassPath {
+    jdk: Rc<JdkImage>,
+    /// The JDK, and then the entries.
     sources: RefCell<Vec<Source>>,
     names: RefCell<HashMap<Box<str>, Result<TypeId, ClassPathError>>>,
     classes: RefCell<Vec<Rc<Loaded>>>,
     fields: RefCell<Vec<Rc<Field>>>,
     methods: RefCell<Vec<(Rc<Method>, MethodCode)>>,
-    objects: RefCell<indexmap::IndexSet<Object>>,
+    objects: RefCell<IndexSet<Object>>,
+    problems: RefCell<IndexSet<ClassPathError>>,
     /// The direct subtypes of each class that are not the JDK's.
     subtypes: OnceCell<HashMap<TypeId, Vec<TypeId>>>,
     counts: RefCell<HashMap<FunctionId, HashMap<u32, Counts>>>,
@@ -76,24 +62,31 @@ pub struct ClassPath {
 }
 
 impl ClassPath {
-    /// The classes of the JDK in the folder `jdk`, and then those of each directory or jar.
+    /// The classes of the JDK in the folder `jdk`, and then those of each entry: a directory, a jar, a jmod, or a file
+    /// whose name ends in `.class`.
+    ///
+    /// A class file goes by the name inside it. If it lies in its package's folders, their root is searched too.
     ///
     /// # Errors
     /// If one cannot be opened.
     pub fn open(jdk: &Path, entries: &[impl AsRef<Path>]) -> Result<Self, ClassPathError> {
-        let sources = [Source::of_jdk(jdk)].into_iter().chain(entries.iter().map(|entry| Source::open(entry.as_ref())));
-        let (names, classes, fields, methods, objects, subtypes, counts, failures) = Default::default();
-        Ok(Self {
-            sources: RefCell::new(sources.collect::<Result<_, _>>()?),
-            names,
-            classes,
-            fields,
-            methods,
-            objects,
-            subtypes,
-            counts,
-            failures,
-        })
+        Self::new(Rc::new(JdkImage::open(jdk)?), entries)
+    }
+
+    /// A new class path with the same JDK and other entries. That is far quicker than [`ClassPath::open`].
+    ///
+    /// # Errors
+    /// If an entry cannot be opened.
+    pub fn with_entries(&self, entries: &[impl AsRef<Path>]) -> Result<Self, ClassPathError> {
+        Self::new(self.jdk.clone(), entries)
+    }
+
+    fn new(jdk: Rc<JdkImage>, entries: &[impl AsRef<Path>]) -> Result<Self, ClassPathError> {
+        let entries = entries.iter().map(|entry| Source::open(entry.as_ref()));
+        let sources = [Ok(Source::of_jdk(jdk.clone()))].into_iter().chain(entries).collect::<Result<_, _>>()?;
+        let sources = RefCell::new(sources);
+        let (names, classes, fields, methods, objects, problems, subtypes, counts, failures) = Default::default();
+        Ok(Self { jdk, sources, names, classes, fields, methods, objects, problems, subtypes, counts, failures })
     }
 
     /// The class with this name, written with dots or with slashes.
@@ -107,6 +100,16 @@ impl ClassPath {
     /// The internal names of the JDK's classes, or else of all others.
     pub fn class_names(&self, of_jdk: bool) -> Vec<String> {
         self.sources.borrow().iter().filter(|source| source.is_jdk() == of_jdk).flat_map(Source::class_names).collect()
+    }
+
+    /// The internal names of the classes in the entry with this index. For a class file, that is its one class.
+    pub fn classes_in(&self, entry: usize) -> Vec<String> {
+        self.sources.borrow()[1..].get(entry).map(Source::own_classes).unwrap_or_default()
+    }
+
+    /// Why classes that compilations have asked for count as not linked, each cause once, in the order they arose.
+    pub fn problems(&self) -> Vec<ClassPathError> {
+        self.problems.borrow().iter().cloned().collect()
     }
 
     /// The methods that a class declares.

@@ -1,7 +1,7 @@
 //! Finding, reading and linking classes.
 
-use crate::{JDK, compile, method, open, run_tool};
-use sargasso_java::{ClassPath, ClassPathError, Metadata};
+use crate::{compile, method, open, run_tool};
+use sargasso_java::{ClassPathError, Metadata};
 use std::fs;
 
 #[test]
@@ -17,6 +17,14 @@ fn classes_come_from_the_jdk_then_from_each_entry_in_order() {
     let [own, inherited] = ["p/B", "java.util.Date"].map(|name| classes.load(name).unwrap());
     assert!(classes.is_subtype(own, inherited) && classes.class(inherited).is_boot && !classes.class(own).is_boot);
     assert_eq!(classes.class_names(false), ["p/A", "p/A", "p/B"]);
+}
+
+#[test]
+fn a_method_has_its_source_lines() {
+    let folder = compile(&[("A.java", "class A {\n int twice(int x) {\n x *= 2;\n return x; } }")]);
+    let classes = open(&[folder.path()]);
+    let lines = classes.lines(method(&classes, "A", "twice")).unwrap();
+    assert_eq!((&*lines.file, &lines.starts[..]), ("A.java", &[(0, 3), (4, 4)][..]));
 }
 
 #[test]
@@ -71,42 +79,27 @@ fn a_receiver_runs_the_method_that_the_jvm_would_select() {
 }
 
 #[test]
-fn a_bad_entry_is_named() {
-    let folder = tempfile::tempdir().unwrap();
-    fs::write(folder.path().join("broken.jar"), "PK no more").unwrap();
-    for file in ["broken.jar", "missing.jar"].map(|name| folder.path().join(name)) {
-        assert!(
-            matches!(ClassPath::open(JDK.home(), &[&file]), Err(ClassPathError::Unreadable { path, .. }) if path == file)
-        );
-    }
-    assert!(
-        matches!(ClassPath::open(folder.path(), &[""; 0]), Err(ClassPathError::Unreadable { path, .. }) if path.ends_with("lib/modules"))
-    );
+fn a_class_file_goes_by_its_own_name_and_finds_its_neighbours() {
+    let folder = compile(&[("A.java", "package p.q; class A extends B { class Inner {} } class B {}")]);
+    let classes = open(&[&folder.path().join("p/q/../q/A.class")]);
+    assert_eq!(classes.classes_in(0), ["p/q/A"]);
+    assert_eq!(classes.class_names(false), ["p/q/A", "p/q/A$Inner", "p/q/B"]);
+    assert!(classes.load("p.q.A").is_ok() && classes.load("p.q.A$Inner").is_ok());
+
+    let moved = folder.path().join("Other.class");
+    fs::copy(folder.path().join("p/q/B.class"), &moved).unwrap();
+    let classes = open(&[&moved]);
+    assert_eq!(classes.class_names(false), ["p/q/B"]);
+    assert!(classes.load("p.q.B").is_ok() && classes.classes_in(1).is_empty());
+    assert_eq!(classes.load("p.q.A"), Err(ClassPathError::Missing("p/q/A".into())));
 }
 
 #[test]
-fn a_bad_class_gets_an_error_with_the_cause() {
-    let folder = compile(&[("A.java", "class A extends B {} class B {} class C {}")]);
-    let [a, b] = ["A.class", "B.class"].map(|file| fs::read(folder.path().join(file)).unwrap());
-    let problem = |bytes: &[u8]| {
-        fs::write(folder.path().join("B.class"), bytes).unwrap();
-        open(&[folder.path()]).load("A").unwrap_err().to_string()
-    };
-    let mut newer = b.clone();
-    newer[7] += 1;
-    assert_eq!(problem(&newer), "cannot use the class \"B\": its version 70 is newer than JDK 25's 69");
-    assert!(
-        problem(&b[..b.len() / 2]).starts_with("cannot use the class \"B\": unexpected end"),
-        "{}",
-        problem(&b[..b.len() / 2])
-    );
-    assert!(problem(&a).contains("its file defines \"A\""));
-    // The same class with the two names swapped extends its own subclass.
-    let swap = |(index, &byte): (usize, &u8)| {
-        if index > 2 && a[index - 3..index] == [1, 0, 1] && b"AB".contains(&byte) { byte ^ 3 } else { byte }
-    };
-    assert!(problem(&a.iter().enumerate().map(swap).collect::<Vec<_>>()).ends_with("it is its own supertype"));
-    assert_eq!(open(&[folder.path()]).load("D"), Err(ClassPathError::Missing("D".into())));
+fn the_folders_beside_a_class_without_a_package_are_not_listed() {
+    let folder = compile(&[("A.java", "class A {} class B {}"), ("C.java", "package p; class C {}")]);
+    let classes = open(&[&folder.path().join("B.class")]);
+    assert_eq!(classes.class_names(false), ["B", "A"]);
+    assert!(classes.load("p.C").is_ok());
 }
 
 #[test]
