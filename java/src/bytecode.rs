@@ -123,9 +123,7 @@ impl Listing {
         let mut reader = Reader { code, at: 0, start: 0 };
         while reader.at < code.len() {
             reader.start = reader.at as u32;
-            let instruction = reader
-                .instruction(&mut listing.switches)
-                .ok_or_else(|| malformed("an instruction is unknown or cut short"))?;
+            let instruction = reader.instruction(&mut listing.switches).ok_or_else(|| malformed(reader.problem()))?;
             listing.instructions.push((reader.start, instruction));
         }
         Ok(listing)
@@ -158,6 +156,19 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
+    /// Why the current instruction could not be read.
+    #[cold]
+    fn problem(&self) -> &'static str {
+        match self.code[self.start as usize] {
+            _ if self.at > self.code.len() => "the last instruction is cut short",
+            0xaa | 0xab => "a switch's keys are out of order",
+            0xbc => "`newarray` has an unknown element type",
+            0xc4 => "`wide` comes before an instruction that has no wide form",
+            0xc5 => "`multianewarray` has no dimensions",
+            _ => "an opcode is unknown",
+        }
+    }
+
     fn bytes<const N: usize>(&mut self) -> Option<[u8; N]> {
         self.at += N;
         self.code.get(self.at - N..self.at)?.try_into().ok()
@@ -264,9 +275,10 @@ impl Reader<'_> {
         self.at = self.at.next_multiple_of(4);
         let default = self.far()?;
         let cases: Vec<_> = if is_table {
-            (self.i32()?..=self.i32()?).map(|key| Some((key, self.far()?))).collect::<Option<_>>()?
+            let keys = Some(self.i32()?..=self.i32()?).filter(|keys| !keys.is_empty())?;
+            keys.map(|key| Some((key, self.far()?))).collect::<Option<_>>()?
         } else {
-            (0..self.i32()?).map(|_| Some((self.i32()?, self.far()?))).collect::<Option<_>>()?
+            (0..self.i32()? as u32).map(|_| Some((self.i32()?, self.far()?))).collect::<Option<_>>()?
         };
         cases.is_sorted_by(|a, b| a.0 < b.0).then_some(Cases { default, cases })
     }

@@ -8,7 +8,7 @@ use sargasso_ir::nodes::{Reason, Trap};
 use sargasso_ir::runtime::{FieldLayout, Functions, Hunch, Objects};
 use sargasso_ir::{Bailout, Builder, FieldId, FunctionId, ObjectId, Runtime, Scope, TypeId};
 use sargasso_phases::inlining::{Exploring, Policy};
-use std::cell::{Ref, RefCell};
+use std::cell::{Cell, Ref, RefCell};
 use std::rc::Rc;
 
 /// A fact about the classes loaded so far. The host discards the code when it stops being true.
@@ -102,13 +102,15 @@ pub struct Java {
     pub(crate) fields: RefCell<HashMap<FieldId, FieldLayout>>,
     /// For each array that is known to be stable, through how many dimensions.
     pub(crate) stable_arrays: RefCell<HashMap<ObjectId, usize>>,
+    /// How many values the parser has copied from frames into states and jumps.
+    pub(crate) copied_values: Cell<usize>,
 }
 
 impl Java {
     /// Starts a compilation.
     pub fn new(metadata: Rc<dyn Metadata>) -> Self {
-        let (summary, flows, intrinsics, fields, stable_arrays) = Default::default();
-        Self { metadata, policy: &Exploring, summary, flows, intrinsics, fields, stable_arrays }
+        let (summary, flows, intrinsics, fields, stable_arrays, copied_values) = Default::default();
+        Self { metadata, policy: &Exploring, summary, flows, intrinsics, fields, stable_arrays, copied_values }
     }
 
     /// Sets what decides which calls are inlined, by the parser and by phases.

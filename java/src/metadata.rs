@@ -3,7 +3,7 @@
 use crate::intrinsics::Intrinsic;
 use crate::{BasicType, Signature, Speculation};
 use sargasso_ir::nodes::Literal;
-use sargasso_ir::{Builder, FieldId, FunctionId, NodeId, ObjectId, TypeId};
+use sargasso_ir::{Bailout, Builder, FieldId, FunctionId, NodeId, ObjectId, TypeId};
 use smallvec::SmallVec;
 use std::rc::Rc;
 
@@ -261,6 +261,14 @@ pub trait Metadata {
 
     /// The bytecode of a method whose class is linked, if it has any.
     fn body(&self, method: FunctionId) -> Option<Body>;
+
+    /// Checks a method's body against its constant pool, which a JVM has done already.
+    ///
+    /// # Errors
+    /// If an instruction or a handler names what it cannot use.
+    fn check_operands(&self, method: FunctionId, body: &Body) -> Result<(), Bailout> {
+        Ok(())
+    }
 
     /// The loaded class with this internal name, as `context`'s loader sees it, or as the boot loader does.
     fn find_class(&self, name: &str, context: Option<TypeId>) -> Option<TypeId>;

@@ -23,7 +23,8 @@ enum Task {
     },
     /// Runs all tests with their full matrices and many more random cases
     Soak(Passed),
-    /// Runs a million random programs through the interpreter and the compiler, or with `java` random Java programs
+    /// Runs a million random programs through the interpreter and the compiler; with `java` random Java programs, and
+    /// with `classes` damaged class files
     #[command(disable_help_flag = true)]
     Fuzz(Passed),
     /// Runs a benchmark: `ir`, `wasm`, `java` or `storage`
@@ -40,13 +41,30 @@ struct Passed {
     arguments: Vec<String>,
 }
 
+impl Passed {
+    fn starts_with(&self, word: &str) -> bool {
+        self.arguments.first().is_some_and(|first| first == word)
+    }
+}
+
+/// Reads and compiles damaged class files and jars.
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask fuzz classes")]
+struct FuzzClasses {
+    /// The first case's seed
+    #[arg(long, default_value_t = 0)]
+    seed: u64,
+    /// Starts no further case after this time
+    #[arg(long, default_value_t = 5.0)]
+    minutes: f64,
+}
+
 fn main() -> Result<()> {
     let (task, sh, cargo) = (Task::parse(), Shell::new()?, std::env::var("CARGO").unwrap_or("cargo".into()));
     sh.change_dir(Path::new(env!("CARGO_MANIFEST_DIR")).parent().context("xtask is in no workspace")?);
     let needs_jdk = match &task {
-        Task::Bench(Passed { arguments }) | Task::Fuzz(Passed { arguments }) => {
-            arguments.first().is_some_and(|name| name == "java")
-        }
+        Task::Bench(passed) => passed.starts_with("java"),
+        Task::Fuzz(passed) => passed.starts_with("java") || passed.starts_with("classes"),
         other => !matches!(other, Task::Lint | Task::Test { aarch64: true, .. }),
     };
     if needs_jdk {
@@ -73,6 +91,7 @@ fn main() -> Result<()> {
             tools::provide_commands(&sh, tools::FOR_TESTS)?;
             cmd!(sh, "{cargo} test --workspace {arguments...}").env("SARGASSO_SOAK", "1").run()?
         }
+        Task::Fuzz(passed) if passed.starts_with("classes") => fuzz_classes(&sh, &cargo, &passed.arguments)?,
         Task::Fuzz(Passed { arguments }) if needs_jdk => fuzz_java(&sh, &cargo, &arguments[1..])?,
         Task::Fuzz(Passed { arguments }) => {
             cmd!(sh, "{cargo} run --release --package sargasso-fuzz -- {arguments...}").run()?
@@ -104,6 +123,15 @@ fn main() -> Result<()> {
             }
         }
     }
+    Ok(())
+}
+
+/// The fuzzer is a test, as that profile checks for overflow and verifies each graph.
+fn fuzz_classes(sh: &Shell, cargo: &str, arguments: &[String]) -> Result<()> {
+    let FuzzClasses { seed, minutes } = FuzzClasses::parse_from(arguments);
+    cmd!(sh, "{cargo} test --package sargasso-java --test it -- --ignored --nocapture fuzzing::long_run")
+        .envs([("SARGASSO_FUZZ_SEED", seed.to_string()), ("SARGASSO_FUZZ_MINUTES", minutes.to_string())])
+        .run()?;
     Ok(())
 }
 

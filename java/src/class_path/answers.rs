@@ -1,10 +1,10 @@
 //! The class path's answers to the front end.
 
 use super::class_file::Constant;
-use super::{ClassPath, Object};
+use super::{ClassPath, Object, operands};
 use crate::*;
 use sargasso_ir::nodes::Literal;
-use sargasso_ir::{FieldId, FunctionId, ObjectId, TypeId};
+use sargasso_ir::{Bailout, FieldId, FunctionId, ObjectId, TypeId};
 use std::rc::Rc;
 
 impl ClassPath {
@@ -50,6 +50,10 @@ impl Metadata for ClassPath {
 
     fn body(&self, method: FunctionId) -> Option<Body> {
         self.methods.borrow()[method.0 as usize].1.body.clone()
+    }
+
+    fn check_operands(&self, method: FunctionId, body: &Body) -> Result<(), Bailout> {
+        operands::check(body, &self.loaded(self.method(method).holder).constants)
     }
 
     fn lines(&self, method: FunctionId) -> Option<Rc<Lines>> {

@@ -59,7 +59,10 @@ impl ClassPathError {
     /// This error of `supertype`, as one of the class `name`.
     pub(super) fn inherited(self, name: &str, supertype: &str) -> Self {
         match self {
+            // The error of a cycle has come round to the class that it is about.
+            Self::Supertype { supertype, cause, .. } if supertype == name => *cause,
             Self::Supertype { supertype, cause, .. } => Self::Supertype { name: name.to_owned(), supertype, cause },
+            cause if supertype == name => cause,
             cause => Self::Supertype { name: name.to_owned(), supertype: supertype.to_owned(), cause: cause.into() },
         }
     }

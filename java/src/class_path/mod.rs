@@ -5,6 +5,7 @@ mod class_file;
 mod error;
 mod hierarchy;
 mod loading;
+mod operands;
 mod sources;
 
 pub use error::ClassPathError;

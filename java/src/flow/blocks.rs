@@ -6,8 +6,11 @@ use crate::bytecode::{Instruction, Listing, malformed};
 use hashbrown::HashMap;
 use sargasso_ir::Bailout;
 
+/// The most jump targets and handlers, where a handler counts for each instruction that it covers.
+const MAX_EDGES: usize = 1 << 20;
+
 /// One activation of a subroutine.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Activation {
     /// The index of the instruction after the `jsr`.
     returns_to: usize,
@@ -25,6 +28,7 @@ struct Finder<'a> {
     blocks: Vec<Block>,
     contexts: Vec<Context>,
     activations: Vec<Activation>,
+    known_contexts: HashMap<Activation, Context>,
     /// For each instruction, the block of the method itself that starts there.
     own_blocks: Vec<Option<u32>>,
     subroutine_blocks: HashMap<(usize, Context), u32>,
@@ -33,7 +37,7 @@ struct Finder<'a> {
 /// The blocks that can be reached. The first is the method's start; one starts at `entry`.
 pub fn find(listing: &Listing, handlers: &[ExceptionRange], entry: Option<u32>) -> Result<Vec<Block>, Bailout> {
     let count = listing.instructions.len();
-    let (blocks, contexts, activations, subroutine_blocks) = Default::default();
+    let (blocks, contexts, activations, known_contexts, subroutine_blocks) = Default::default();
     let starts_block = block_starts(listing, handlers, entry)?;
     let mut finder = Finder {
         listing,
@@ -42,19 +46,12 @@ pub fn find(listing: &Listing, handlers: &[ExceptionRange], entry: Option<u32>) 
         blocks,
         contexts,
         activations,
+        known_contexts,
         own_blocks: vec![None; count],
         subroutine_blocks,
     };
     finder.block_at(0, 0)?;
-    let (mut linked, mut size) = (0, 0);
-    while linked < finder.blocks.len() {
-        size += finder.blocks[linked].instructions.len();
-        if size > MAX_INSTRUCTIONS {
-            return Err(Bailout::new("the method's subroutines are too large to copy"));
-        }
-        finder.link(linked)?;
-        linked += 1;
-    }
+    finder.link_all()?;
     Ok(finder.blocks)
 }
 
@@ -93,6 +90,25 @@ impl Finder<'_> {
             self.contexts.push(context);
         }
         Ok(block)
+    }
+
+    /// Links each block, and those that this finds.
+    fn link_all(&mut self) -> Result<(), Bailout> {
+        let (mut linked, mut size, mut edges) = (0, 0, 0);
+        while linked < self.blocks.len() {
+            self.link(linked)?;
+            let Block { instructions, successors, handlers, .. } = &self.blocks[linked];
+            size += instructions.len();
+            edges += successors.len() + instructions.len() * handlers.len();
+            if size > MAX_INSTRUCTIONS {
+                return Err(Bailout::new("the method's subroutines are too large to copy"));
+            }
+            if edges > MAX_EDGES {
+                return Err(Bailout::new("the method has too many jumps and handlers"));
+            }
+            linked += 1;
+        }
+        Ok(())
     }
 
     fn link(&mut self, block: usize) -> Result<(), Bailout> {
@@ -134,9 +150,9 @@ impl Finder<'_> {
         if let Some(abandoned) = chain.filter(|other| other.subroutine == activation.subroutine).last() {
             activation.caller = abandoned.caller;
         }
-        1 + self.activations.iter().position(|&known| known == activation).unwrap_or_else(|| {
+        *self.known_contexts.entry(activation).or_insert_with(|| {
             self.activations.push(activation);
-            self.activations.len() - 1
+            self.activations.len()
         })
     }
 }

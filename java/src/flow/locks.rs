@@ -4,6 +4,9 @@ use super::Flow;
 use crate::bytecode::Instruction;
 use sargasso_ir::Bailout;
 
+/// Each block lists the locks that it holds. Real methods hold a handful.
+const MAX_LOCKS: usize = 256;
+
 fn unbalanced() -> Bailout {
     Bailout::new("the method's monitors are not balanced")
 }
@@ -33,6 +36,9 @@ impl Flow {
             block.can_throw |= throws_anywhere;
             let mut after = block.locks.clone();
             match self.listing.instructions[block.instructions.end - 1] {
+                (_, Instruction::MonitorEnter) if after.len() == MAX_LOCKS => {
+                    return Err(Bailout::new("the method's monitors nest too deeply"));
+                }
                 (bci, Instruction::MonitorEnter) => after.push(bci),
                 (_, Instruction::MonitorExit) => _ = after.pop().ok_or_else(unbalanced)?,
                 (_, Instruction::Return(_)) if !after.is_empty() => return Err(unbalanced()),

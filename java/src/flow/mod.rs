@@ -76,6 +76,7 @@ impl Flow {
     /// Analyzes a method for entry at its start, or at the offset `entry`.
     pub fn of(metadata: &dyn Metadata, id: FunctionId, entry: Option<u32>) -> Result<Self, Bailout> {
         let body = metadata.body(id).ok_or_else(|| Bailout::new("the method has no bytecode"))?;
+        metadata.check_operands(id, &body)?;
         let (method, listing) = (metadata.method(id), Listing::decode(&body.code)?);
         let blocks = blocks::find(&listing, &body.handlers, entry)?;
         let words_per_set = usize::from(method.max_locals).div_ceil(64);

@@ -51,8 +51,7 @@ pub fn parse_callee(
 ) -> Outcome<Option<NodeId>> {
     let (position, state) = (b.current_position(), b.state());
     let mut parser = Parser::new(java, b, flow, Some(call), handler.reborrow());
-    parser.enter(&call.arguments)?;
-    parser.run()?;
+    parser.enter(&call.arguments).and_then(|()| parser.run()).map_err(of_callee)?;
     let returned = parser.returned;
     b.set_current_position(position);
     let result = b.bind(returned).and_then(|values| values.first().copied());
@@ -61,6 +60,12 @@ pub fn parse_callee(
         b.forget_state();
     }
     Ok(result)
+}
+
+/// Marks a reason as a callee's, once however deep that is, so that nobody looks for the fault in the wrong method.
+fn of_callee(reason: Bailout) -> Bailout {
+    const PREFIX: &str = "in an inlined method: ";
+    if reason.0.starts_with(PREFIX) { reason } else { Bailout::new(format!("{PREFIX}{reason}")) }
 }
 
 impl<'a, 'g, 'w> Parser<'a, 'g, 'w> {
@@ -82,7 +87,7 @@ impl<'a, 'g, 'w> Parser<'a, 'g, 'w> {
             call,
             handler,
             // A call of a method handle pushes one argument more than the bytecode has.
-            frame: Frame::new(flow.method.max_locals.into(), usize::from(flow.method.max_stack) + 1),
+            frame: Frame::new(flow.method.max_locals.into(), flow.method.max_stack.saturating_add(1).into()),
             entries: flow.blocks.iter().map(|_| Entry::default()).collect(),
             loops: flow.loops.iter().map(|_| None).collect(),
             monitors: Vec::new(),

@@ -7,8 +7,12 @@ use crate::BasicType;
 use crate::bytecode::malformed;
 use crate::flow::contains;
 use sargasso_ir::nodes::{FrameState, Parameter, Resume};
-use sargasso_ir::{Graph, NodeId, Role, ValueClass, Values};
+use sargasso_ir::{Bailout, Graph, NodeId, Role, ValueClass, Values};
 use smallvec::SmallVec;
+
+/// The most values that a compilation copies out of frames. Each state and each jump takes all of its frame's, so a
+/// method of a few kilobytes could take gigabytes.
+const MAX_COPIED_VALUES: usize = 1 << 24;
 
 pub fn is_wide(g: &Graph<'_>, value: NodeId) -> bool {
     matches!(g.stamp(value).class(), Some(ValueClass::I64 | ValueClass::F64))
@@ -91,11 +95,7 @@ impl Frame {
             .for_each(|slot| *slot = new);
     }
 
-    /// The locals that are `live`, the stack and the locks.
-    pub fn values(&self, live: &[u64]) -> Values {
-        self.values_up_to(self.top, live)
-    }
-
+    /// The locals that are `live`, the stack up to `top`, and the locks.
     fn values_up_to(&self, top: usize, live: &[u64]) -> Values {
         let mut values = Values::from_slice(&self.slots[..top]);
         (0..self.locals).filter(|&local| !contains(live, local)).for_each(|local| values[local] = NodeId::NONE);
@@ -103,7 +103,7 @@ impl Frame {
         values
     }
 
-    /// Takes on what [`Frame::values`] gave for a stack of this depth.
+    /// Takes on what [`Parser::values_for`] gave for a stack of this depth.
     pub fn restore(&mut self, values: &[NodeId], depth: usize) {
         (self.top, self.top_before) = (self.locals + depth, self.locals + depth);
         self.slots[..self.top].copy_from_slice(&values[..self.top]);
@@ -145,6 +145,25 @@ impl Parser<'_, '_, '_> {
         Ok(())
     }
 
+    /// The values that a jump brings to a block.
+    pub(super) fn values_for(&self, target: u32) -> Outcome<Values> {
+        self.check_size()?;
+        Ok(self.copy_values(self.frame.top, self.flow.live_before(target, 0)))
+    }
+
+    fn copy_values(&self, top: usize, live: &[u64]) -> Values {
+        self.java.copied_values.update(|copied| copied + top + self.frame.locks.len());
+        self.frame.values_up_to(top, live)
+    }
+
+    #[inline]
+    pub(super) fn check_size(&self) -> Outcome {
+        if self.java.copied_values.get() > MAX_COPIED_VALUES {
+            return Err(Bailout::new("the method's frames are too large for its size"));
+        }
+        Ok(())
+    }
+
     /// A state with the stack as it is now.
     pub(super) fn state(&mut self, bci: u32, resume: Resume) -> NodeId {
         self.state_up_to(self.frame.top, bci, resume)
@@ -156,7 +175,8 @@ impl Parser<'_, '_, '_> {
     }
 
     fn state_up_to(&mut self, top: usize, offset: u32, resume: Resume) -> NodeId {
-        let values = self.b.list(&self.frame.values_up_to(top, self.flow.live_before(self.block, self.position)));
+        let values = self.copy_values(top, self.flow.live_before(self.block, self.position));
+        let values = self.b.list(&values);
         let (locals, stack) = (self.frame.locals as u32, (top - self.frame.locals) as u16);
         let outer = self.call.and_then(|call| call.state);
         self.b.add(FrameState { outer, values, function: self.flow.id, offset, resume, locals, stack })

@@ -76,6 +76,7 @@ impl Parser<'_, '_, '_> {
             self.move_to(block, position);
             self.frame.begin_instruction();
             self.instruction(instruction)?;
+            self.check_size()?;
             if !self.b.is_reachable() {
                 return Ok(());
             }
@@ -160,7 +161,7 @@ impl Parser<'_, '_, '_> {
         else {
             return self.jump_forward(target);
         };
-        let values = self.frame.values(flow.live_before(target, 0));
+        let values = self.values_for(target)?;
         let the_loop = self.loops[id as usize].as_ref().filter(|the_loop| the_loop.values.len() == values.len());
         self.b.continue_loop(the_loop.ok_or_else(|| malformed("the stack's depth changes in a loop"))?, &values);
         Ok(())
@@ -174,12 +175,12 @@ impl Parser<'_, '_, '_> {
     }
 
     fn jump_forward(&mut self, target: u32) -> Outcome {
-        let entry = &mut self.entries[target as usize];
+        let (values, entry) = (self.values_for(target)?, &mut self.entries[target as usize]);
         if entry.label.is_used() && entry.depth != self.frame.depth() {
             return Err(malformed("paths meet with stacks of different depths"));
         }
         entry.depth = self.frame.depth();
-        self.b.jump(&mut entry.label, &self.frame.values(self.flow.live_before(target, 0)));
+        self.b.jump(&mut entry.label, &values);
         Ok(())
     }
 }

@@ -1,18 +1,27 @@
 //! Tests of the front end on class files, with no JVM running.
 
+mod bad_code;
+mod bad_files;
 mod class_path;
+mod fuzzing;
+mod model;
 mod parsing;
 
 use sargasso_ir::{FunctionId, GraphWorld};
 use sargasso_java::{ClassPath, Java, Metadata};
 use sargasso_jdk::Jdk;
 use sargasso_phases::{PhaseError, Runner, suites};
+use std::io::{Cursor, Write};
 use std::path::Path;
 use std::process::Command;
 use std::rc::Rc;
 use std::sync::LazyLock;
 
 static JDK: LazyLock<Jdk> = LazyLock::new(|| Jdk::find().unwrap_or_else(|error| panic!("{error}")));
+
+fn is_soak() -> bool {
+    std::env::var_os("SARGASSO_SOAK").is_some()
+}
 
 fn open(entries: &[&Path]) -> Rc<ClassPath> {
     Rc::new(ClassPath::open(JDK.home(), entries).unwrap())
@@ -32,6 +41,16 @@ fn compile(sources: &[(&str, &str)]) -> tempfile::TempDir {
         &["-d", "."].into_iter().chain(sources.iter().map(|source| source.0)).collect::<Vec<_>>(),
     );
     folder
+}
+
+/// The bytes of a jar with these files.
+fn jar(files: &[(&str, &[u8])]) -> Vec<u8> {
+    let mut jar = zip::ZipWriter::new(Cursor::new(Vec::new()));
+    for (name, bytes) in files {
+        jar.start_file(name, zip::write::SimpleFileOptions::default()).unwrap();
+        jar.write_all(bytes).unwrap();
+    }
+    jar.finish().unwrap().into_inner()
 }
 
 fn method(classes: &ClassPath, class: &str, name: &str) -> FunctionId {

@@ -1,12 +1,7 @@
-//! Real bytecode gives sound graphs, and damaged bytecode an error.
+//! Real bytecode gives sound graphs.
 
-use crate::{Optimizer, compile, method, open};
+use crate::{Optimizer, compile, is_soak, method, open};
 use sargasso_java::Metadata;
-use sargasso_phases::PhaseError;
-
-fn is_soak() -> bool {
-    std::env::var_os("SARGASSO_SOAK").is_some()
-}
 
 #[test]
 fn the_jdks_own_methods_are_parsed_and_optimized() {
@@ -45,29 +40,4 @@ fn a_running_loop_can_be_entered_where_the_stack_is_empty() {
     assert_eq!(enter(6), Ok(()));
     assert_eq!(enter(8), Err("the stack is not empty at the entry of the running loop".into()));
     assert_eq!(enter(7), Err("malformed bytecode: an offset is not that of an instruction".into()));
-}
-
-#[test]
-fn damaged_class_files_give_errors_and_no_panic() {
-    let folder = compile(&[("A.java", SAMPLE)]);
-    let file = folder.path().join("A.class");
-    let (original, mut random, mut optimizer) =
-        (std::fs::read(&file).unwrap(), fastrand::Rng::with_seed(1), Optimizer::new());
-    let (mut accepted, mut refused) = (0, 0);
-    for _ in 0..if is_soak() { 5000 } else { 300 } {
-        let mut bytes = original.clone();
-        // The code is in the second half.
-        let start = if random.u8(..4) == 0 { 0 } else { bytes.len() / 2 };
-        (0..random.usize(1..4)).for_each(|_| bytes[random.usize(start..original.len())] = random.u8(..0xca));
-        std::fs::write(&file, &bytes).unwrap();
-        let classes = open(&[folder.path()]);
-        for id in classes.load("A").into_iter().flat_map(|class| classes.methods_of(class)) {
-            match optimizer.run(&classes, id, None) {
-                Ok(()) => accepted += 1,
-                Err(PhaseError::Bailout(_)) => refused += 1,
-                Err(broken) => panic!("{broken} in {bytes:?}"),
-            }
-        }
-    }
-    assert!(accepted > 50 && refused > 50, "{accepted} {refused}");
 }
