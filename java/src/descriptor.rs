@@ -113,6 +113,11 @@ impl<'a> Signature<'a> {
             .then(|| Self { parameters: &all[..all.len() - rest.len()], result })
     }
 
+    /// The number of locals that the parameters take, without a receiver.
+    pub fn parameter_slots(&self) -> usize {
+        self.parameters().filter_map(BasicType::of).map(BasicType::slots).sum()
+    }
+
     /// The parameters' descriptors.
     pub fn parameters(&self) -> impl Iterator<Item = &'a str> + use<'a> {
         let mut rest = self.parameters;

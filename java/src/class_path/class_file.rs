@@ -17,6 +17,7 @@ const MAGIC: [u8; 4] = [0xca, 0xfe, 0xba, 0xbe];
 /// A Java release's class files have its number plus this as their version.
 const VERSION_OFFSET: u16 = 44;
 const LATEST_RELEASE: u16 = 25;
+const MAX_PARAMETER_SLOTS: usize = 255;
 /// Where a `Code` attribute has the length of its instructions, which follow.
 const CODE_LENGTH_AT: usize = 4;
 /// The most bytes of text that are copied out of a constant pool. Each use copies, so a small file could take gigabytes.
@@ -220,7 +221,7 @@ impl<'a> Reader<'_, 'a> {
 
     fn method(&self, declared: &noak::reader::Method<'a>, source: Option<&Rc<str>>) -> Outcome<(Method, MethodCode)> {
         let (name, descriptor) = (self.text(declared.name())?, self.text(declared.descriptor())?);
-        if Signature::parse(&descriptor).is_none() {
+        if Signature::parse(&descriptor).is_none_or(|signature| signature.parameter_slots() > MAX_PARAMETER_SLOTS) {
             return Err(bad_descriptor("method", &name, &descriptor).into());
         }
         let code: Option<Code<'_>> = declared.attributes().find_attribute(self.pool)?;

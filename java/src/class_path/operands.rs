@@ -89,9 +89,8 @@ impl Pool<'_> {
             !name.starts_with('<') || &**name == "<init>" && kind == InvokeKind::Special,
             "an initializer is called like an ordinary method",
         )?;
-        let slots = 1 + signature.parameters().filter_map(BasicType::of).map(BasicType::slots).sum::<usize>();
         require(
-            kind != InvokeKind::Interface || usize::from(bytes[COUNT_AT]) == slots,
+            kind != InvokeKind::Interface || usize::from(bytes[COUNT_AT]) == 1 + signature.parameter_slots(),
             "`invokeinterface` miscounts its arguments",
         )
     }

@@ -56,7 +56,7 @@ fn growth(instruction: Instruction, descriptor_of: impl Fn(Member) -> Option<Box
             let descriptor = descriptor_of(Member::Call(kind, operand))?;
             let signature = Signature::parse(&descriptor)?;
             let receiver = isize::from(!matches!(kind, InvokeKind::Static | InvokeKind::Dynamic));
-            slots_of(signature.result)? - signature.parameters().map(slots_of).sum::<Option<isize>>()? - receiver
+            slots_of(signature.result)? - signature.parameter_slots() as isize - receiver
         }
         Increment(..) | Negate(_) | Goto(_) | Ret(_) | ArrayLength | CheckCast(_) | InstanceOf(_) => 0,
         NewPrimitiveArray(_) | NewReferenceArray(_) => 0,

@@ -7,6 +7,8 @@ use sargasso_ir::Bailout;
 
 /// The most words that a method's live sets may take.
 const MAX_WORDS: usize = 1 << 24;
+/// The most words that may be recomputed. A round may get past only one backward jump, and there can be thousands.
+const MAX_UPDATES: usize = 4 * MAX_WORDS;
 
 /// The local that an instruction reads, and as what.
 fn read_by(instruction: Instruction) -> Option<(usize, BasicType)> {
@@ -67,9 +69,15 @@ impl Flow {
         by_offset.sort_unstable_by_key(|&block| std::cmp::Reverse(self.start_of(block)));
         let goes_back = |block: u32| self.all_edges(block).any(|to| self.start_of(to) <= self.start_of(block));
         let needs_rounds = by_offset.iter().any(|&block| goes_back(block));
+        let mut updates = 0;
         // The locals do not depend on each other, so each word of the sets settles by itself.
         for word in 0..self.words_per_set {
-            while by_offset.iter().fold(false, |changed, &block| self.update(block, word) | changed) && needs_rounds {}
+            while by_offset.iter().fold(false, |changed, &block| self.update(block, word) | changed) && needs_rounds {
+                updates += sets;
+                if updates > MAX_UPDATES {
+                    return Err(Bailout::new("the method has too long a chain of backward jumps"));
+                }
+            }
         }
         Ok(())
     }

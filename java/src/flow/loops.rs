@@ -7,6 +7,8 @@ use sargasso_ir::Bailout;
 
 /// Each round of copying searches the whole method again. Real methods need one or two.
 const MAX_ROUNDS: usize = 500;
+/// A jump marks each loop that it leaves, so the graph grows with the square of the depth.
+const MAX_NESTING: usize = 256;
 
 /// A depth-first search of the blocks.
 struct Search {
@@ -61,7 +63,7 @@ impl Flow {
     pub(super) fn find_loops(&mut self, entry: u32) -> Result<(), Bailout> {
         for _ in 0..MAX_ROUNDS {
             let search = Search::run(self, entry);
-            let Some(body) = self.mark_loops(&search) else {
+            let Some(body) = self.mark_loops(&search)? else {
                 self.order = search.reverse_postorder;
                 self.find_written_locals();
                 return Ok(());
@@ -75,11 +77,11 @@ impl Flow {
     }
 
     /// Records the loops, outer ones first, up to the first that has side entries, which it returns.
-    fn mark_loops(&mut self, search: &Search) -> Option<Body> {
+    fn mark_loops(&mut self, search: &Search) -> Result<Option<Body>, Bailout> {
         self.loops.clear();
         self.blocks.iter_mut().for_each(|block| block.in_loop = None);
         if search.back_edges.is_empty() {
-            return None;
+            return Ok(None);
         }
         let mut predecessors = vec![Vec::new(); self.blocks.len()];
         for &block in &search.reverse_postorder {
@@ -89,6 +91,9 @@ impl Flow {
             let (header, mut body) = (edges[0].0, Body::default());
             let parent = self.blocks[header as usize].in_loop.replace(id);
             self.loops.push(Loop { header, parent, written: vec![0; self.words_per_set] });
+            if self.loops_around(header).count() > MAX_NESTING {
+                return Err(Bailout::new("the method's loops nest too deeply"));
+            }
             let mut pending: Vec<u32> = edges.iter().map(|edge| edge.1).collect();
             while let Some(block) = pending.pop() {
                 if !search.descends_from(block, header) {
@@ -99,10 +104,10 @@ impl Flow {
                 }
             }
             if !body.side_entries.is_empty() {
-                return Some(body);
+                return Ok(Some(body));
             }
         }
-        None
+        Ok(None)
     }
 
     fn copy_for_side_entries(&mut self, body: &Body) {

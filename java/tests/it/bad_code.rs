@@ -134,3 +134,15 @@ fn the_deepest_stack_fits_in_a_state() {
     assert_eq!(with_depth(32_767, 1), "compiled");
     assert_eq!(with_depth(32_767, 2), "malformed bytecode: the stack overflows");
 }
+
+#[test]
+fn thousands_of_backward_jumps_are_refused() {
+    let mut compiler = Compiler::new();
+    let jump = |opcode, distance: i16| [vec![opcode], words(&[distance as u16])].concat();
+    // Each `goto` leads to the one before, and the first to a use of a local.
+    let chain = [jump(0xa7, 30_005), vec![0x1a, 0xb1], jump(0xa7, -2), jump(0xa7, -3).repeat(10_000)].concat();
+    assert_eq!(compiler.compile(raw_code(1, 2, &chain, &[])), "the method has too long a chain of backward jumps");
+    let loop_ends = (0..4000).flat_map(|depth| [vec![0x1a], jump(0x9a, -4 - 7 * depth)].concat());
+    let nest = ending([0x84, 0, 1].repeat(4000).into_iter().chain(loop_ends).collect());
+    assert_eq!(compiler.compile(raw_code(1, 2, &nest, &[])), "the method's loops nest too deeply");
+}

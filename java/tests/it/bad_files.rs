@@ -82,6 +82,8 @@ fn a_bad_class_file_is_named_with_the_cause() {
         assert_eq!(folder.load_from("A.class", bytes), format!("cannot use A.class: {cause}"));
         assert_eq!(folder.load(""), format!("cannot use A.class: {cause}"));
     }
+    let crowded = class("A", |class| class.add_static_method("f", &format!("({})V", "J".repeat(128)), Vec::new()));
+    assert!(folder.load_from("A.class", &crowded).contains("the method f has the impossible type"));
     folder.write("A.class", &Class::named("p/B").bytes());
     assert_eq!(folder.load(""), "cannot use A.class: it holds the class p.B, not A");
 }
