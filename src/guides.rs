@@ -18,6 +18,9 @@ pub mod collectors {}
 #[doc = include_str!("../docs/text.md")]
 pub mod text {}
 
+#[doc = include_str!("../docs/graphs.md")]
+pub mod graphs {}
+
 #[doc = include_str!("../docs/ahead-of-time.md")]
 pub mod ahead_of_time {}
 

@@ -38,3 +38,8 @@ pub mod phases {
     pub use sargasso_ir::bevy_ecs::system::{IntoSystem, Local, Query};
     pub use sargasso_phases::{Phase, PhaseError, Suite, UnknownPhase, inlining, suites};
 }
+
+/// What the compiler did, for people: pictures, a page with every phase, and dumps for IGV and Seafoam.
+pub mod view {
+    pub use sargasso_view::*;
+}

@@ -101,12 +101,7 @@ impl Pipeline {
     /// If the text is wrong, or a phase fails.
     pub fn run(&mut self, text: &str) -> Result<String, Error> {
         let File { functions } = File::parse(text)?;
-        if let Some(naming) = &self.naming {
-            naming.clear_bodies();
-            for function in functions.iter().filter(|function| function.is_inline) {
-                self.world.build(naming.clone(), |g| function.build(g).map(|_| naming.add_body(&function.name, g)))?;
-            }
-        }
+        self.naming.iter().try_for_each(|naming| naming.add_bodies(&functions, &mut self.world))?;
         let mut printed =
             functions.iter().map(|function| self.run_function(function)).collect::<Result<Vec<_>, _>>()?;
         let is_bare = matches!(functions[..], [FunctionText { signature: None, .. }]);

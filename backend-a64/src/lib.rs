@@ -15,6 +15,8 @@ use sargasso_backend::*;
 use sargasso_ir::nodes::Exact;
 use sargasso_ir::{Bailout, NodeId};
 use std::ops::RangeInclusive;
+use yaxpeax_arch::{Decoder, U8Reader};
+use yaxpeax_arm::armv8::a64::InstDecoder;
 
 /// The extensions that code may use.
 #[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
@@ -57,6 +59,14 @@ impl Machine for A64 {
 
     fn dwarf_number(register: Register) -> u16 {
         u16::from(register.encoding()) + if register.is_float() { 64 } else { 0 }
+    }
+
+    fn disassemble(instructions: &[u8]) -> Vec<(u32, String)> {
+        let text = |word| match InstDecoder::default().decode(&mut U8Reader::new(word)) {
+            Ok(instruction) => instruction.to_string(),
+            Err(error) => format!("({error})"),
+        };
+        (0..).step_by(4).zip(instructions.chunks(4).map(text)).collect()
     }
 
     fn add_rules(rules: &mut Rules<Self>) {

@@ -5,6 +5,7 @@
 pub mod assembler;
 mod emit;
 mod features;
+mod listing;
 mod operation;
 pub mod registers;
 mod select;
@@ -48,6 +49,10 @@ impl Machine for X64 {
         } else {
             *[0, 2, 1, 3, 7, 6, 4, 5].get(usize::from(number)).unwrap_or(&number)
         }
+    }
+
+    fn disassemble(instructions: &[u8]) -> Vec<(u32, String)> {
+        listing::disassemble(instructions)
     }
 
     fn add_rules(rules: &mut Rules<Self>) {

@@ -2,7 +2,7 @@
 
 use crate::lir::slice;
 use crate::{Allocation, Constant, Frame, FrameStep, Lir, Location, Origin, Register, Value, VirtualLayout};
-use sargasso_ir::{FunctionId, ObjectId, ValueClass};
+use sargasso_ir::{FunctionId, NodeId, ObjectId, ValueClass};
 use std::ops::Range;
 
 /// The index of a [`DebugInfo`] in its [`Code`].
@@ -91,6 +91,8 @@ pub struct Code {
     pub saved_registers: Vec<(Register, u32)>,
     /// The places that the host must know of, by offset.
     pub sites: Vec<Site>,
+    /// If the LIR asks for it, each offset from which on the instructions are those of a node, or of none.
+    pub origins: Vec<(u32, NodeId)>,
     debug: Vec<DebugInfo>,
     frames: Vec<Frame>,
     objects: Vec<VirtualLayout>,
@@ -103,6 +105,7 @@ impl Code {
         self.bytes.clear();
         self.saved_registers.clear();
         self.sites.clear();
+        self.origins.clear();
         self.debug.clear();
         self.frames.clone_from(&lir.frames);
         self.objects.clone_from(&lir.objects);

@@ -1,7 +1,7 @@
 //! Labels, jumps and padding, and the final layout that gives each its size.
 
 use crate::{Site, SiteKind};
-use sargasso_ir::Bailout;
+use sargasso_ir::{Bailout, NodeId};
 
 /// An instruction that names a label. It has a short form, and a long one that reaches any place.
 pub trait Reach: Copy {
@@ -80,6 +80,7 @@ pub struct Layout<J> {
     labels: Vec<Point>,
     patches: Vec<Patch>,
     sites: Vec<(Point, SiteKind)>,
+    origins: Vec<(Point, NodeId)>,
     /// The constants that instructions read, each with its label.
     constants: Vec<(u128, Label)>,
     tables: Vec<(Label, Vec<Label>)>,
@@ -89,8 +90,8 @@ pub struct Layout<J> {
 
 impl<J> Default for Layout<J> {
     fn default() -> Self {
-        let (bytes, pieces, labels, patches, sites, constants, tables, marked) = Default::default();
-        Self { bytes, pieces, labels, patches, sites, constants, tables, marked }
+        let (bytes, pieces, labels, patches, sites, origins, constants, tables, marked) = Default::default();
+        Self { bytes, pieces, labels, patches, sites, origins, constants, tables, marked }
     }
 }
 
@@ -103,6 +104,7 @@ impl<J: Reach> Layout<J> {
         self.labels.clear();
         self.patches.clear();
         self.sites.clear();
+        self.origins.clear();
         self.constants.clear();
         self.tables.clear();
     }
@@ -138,6 +140,16 @@ impl<J: Reach> Layout<J> {
     pub fn site(&mut self, kind: SiteKind) {
         let point = self.point();
         self.sites.push((point, kind));
+    }
+
+    /// Notes whose instructions follow. Unlike a label, it keeps none of them from merging, so the code stays the same.
+    pub fn note_origin(&mut self, node: NodeId) {
+        self.origins.push((Point { bytes: self.bytes.len() as u32, pieces: self.pieces.len() as u32 }, node));
+    }
+
+    /// The noted origins, at their offsets in the finished code.
+    pub fn origins(&self) -> impl Iterator<Item = (u32, NodeId)> {
+        self.origins.iter().map(|&(point, node)| (self.offset(point), node))
     }
 
     /// Sends the exceptions of the call that returns to `returns` to `handler`.

@@ -53,4 +53,7 @@ pub trait Target {
     /// # Errors
     /// If the code needs something that the host lacks.
     fn emit(&mut self, lir: &Lir, allocation: &Allocation, code: &mut Code) -> Result<(), Bailout>;
+
+    /// Each instruction's offset and text.
+    fn disassemble(&self, instructions: &[u8]) -> Vec<(u32, String)>;
 }

@@ -4,7 +4,7 @@
 
 use crate::{Register, RegisterSet};
 use sargasso_ir::nodes::{Resume, VirtualObject};
-use sargasso_ir::{FieldId, FunctionId, ObjectId, ValueClass};
+use sargasso_ir::{FieldId, FunctionId, NodeId, ObjectId, ValueClass};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -135,6 +135,8 @@ pub struct Instruction {
     pub stop: Stop,
     /// Whether it is a call, which few registers survive.
     pub is_call: bool,
+    /// The node that it was selected for.
+    pub node: NodeId,
 }
 
 /// The state of one activation; see [`FrameState`](sargasso_ir::nodes::FrameState).
@@ -212,6 +214,8 @@ pub struct Lir {
     pub outgoing_size: u32,
     /// The bytes above those that hold the graph's stack slots.
     pub slots_size: u32,
+    /// Whether the code is to list its [`origins`](crate::Code::origins).
+    pub wants_origins: bool,
 }
 
 #[inline(always)]

@@ -63,6 +63,9 @@ pub trait Machine: Sized + 'static {
     /// How DWARF numbers a register.
     fn dwarf_number(register: Register) -> u16;
 
+    /// Each instruction's offset and text.
+    fn disassemble(instructions: &[u8]) -> Vec<(u32, String)>;
+
     /// Adds the rules for arithmetic, selects and memory.
     fn add_rules(rules: &mut Rules<Self>);
     /// Adds the operands of a condition's comparison, which is made anew in front of each use.
@@ -141,5 +144,9 @@ impl<M: Machine> Target for Hosted<'_, M> {
     fn emit(&mut self, lir: &Lir, allocation: &Allocation, code: &mut Code) -> Result<(), Bailout> {
         let (Backend { selection, emitter, .. }, features) = (&mut *self.backend, self.features);
         emitter.run(Job { lir, allocation, selection, features, conventions: &self.conventions }, self.host, code)
+    }
+
+    fn disassemble(&self, instructions: &[u8]) -> Vec<(u32, String)> {
+        M::disassemble(instructions)
     }
 }

@@ -6,6 +6,7 @@ mod ir;
 mod java;
 mod report;
 mod storage;
+mod view;
 mod wasm;
 
 use clap::Parser;
@@ -20,6 +21,8 @@ enum Benchmark {
     Java(java::Options),
     /// Time and memory for each node of a graph, beside a plain arena
     Storage(storage::Options),
+    /// The time to record a dump, to write it in each format, and to open its page in Chromium
+    View(view::Options),
     /// Compile time and run time of WebAssembly, beside Wasmtime with Cranelift
     Wasm(wasm::Options),
 }
@@ -29,6 +32,7 @@ fn main() -> anyhow::Result<()> {
         Benchmark::Ir(options) => ir::run(&options),
         Benchmark::Java(options) => java::run(&options),
         Benchmark::Storage(options) => storage::run(&options),
+        Benchmark::View(options) => view::run(&options),
         Benchmark::Wasm(options) => wasm::run(&options),
     }
 }

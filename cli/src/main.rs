@@ -1,10 +1,12 @@
 //! The `sargasso` command.
 
+mod graph;
 mod library;
+mod options;
 mod text;
 
 use anyhow::{Context, Result};
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use sargasso_jdk::Jdk;
 use std::ffi::OsString;
 use std::io::{self, Write};
@@ -26,12 +28,19 @@ enum Action {
     Java,
     /// Prints the flags that make JDK 25 load Sargasso, for JAVA_TOOL_OPTIONS
     Flags,
+    /// Lists the options that `sargasso java` takes as system properties
+    Options,
+    /// Shows the graph of a Java method or of graph text: as text, as a picture, in the phase viewer, or for IGV
+    Graph(graph::Graph),
     /// Runs phases on a file of graph text, and prints the result
     Opt(text::Opt),
     /// Compiles a file of graph text, calls one of its functions, and prints the result
     Run(text::Run),
     /// Compiles a file of graph text into an ELF object
     Compile(text::Compile),
+    /// Prints the script that completes this command in a shell
+    #[command(after_help = "For bash, add this to ~/.bashrc:\n  source <(sargasso completions bash)")]
+    Completions { shell: clap_complete::Shell },
 }
 
 fn main() -> ExitCode {
@@ -41,6 +50,9 @@ fn main() -> ExitCode {
     let outcome = match Arguments::parse_from(own).action {
         Action::Java => become_java(&for_java),
         Action::Flags => print_flags(),
+        Action::Options => options::print(),
+        Action::Graph(graph) => graph.execute(),
+        Action::Completions { shell } => print_completions(shell),
         Action::Opt(opt) => opt.execute(),
         Action::Run(run) => run.execute(),
         Action::Compile(compile) => compile.execute(),
@@ -77,4 +89,10 @@ fn print_flags() -> Result<()> {
     let quoted: Vec<_> = flags()?.into_iter().map(quote).collect();
     // JDK 25 implies these two. They make an older JDK load the library at start-up too, which then says what is wrong.
     Ok(writeln!(io::stdout(), "{} -XX:+UseJVMCINativeLibrary -XX:+EagerJVMCI", quoted.join(" "))?)
+}
+
+fn print_completions(shell: clap_complete::Shell) -> Result<()> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Arguments::command(), "sargasso", &mut script);
+    Ok(io::stdout().write_all(&script)?)
 }

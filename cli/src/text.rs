@@ -13,7 +13,7 @@ use std::path::PathBuf;
 #[derive(Args)]
 pub struct Input {
     /// The file, or - for standard input
-    file: PathBuf,
+    pub file: PathBuf,
 }
 
 impl Input {

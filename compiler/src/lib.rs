@@ -1,14 +1,17 @@
 //! The one driver from a graph to machine code. Every host compiles through it.
 
+mod dumping;
 mod statistics;
 
 pub use sargasso_phases::Observer;
 pub use statistics::Timings;
 
+use dumping::Dumping;
 use sargasso_backend::{Allocator, CheckError, Code, Lir, Target, check};
 use sargasso_ir::analysis::Schedule;
 use sargasso_ir::{Bailout, Builder, GraphWorld, Runtime};
 use sargasso_phases::{PhaseError, Runner, Suite};
+use sargasso_view::Dump;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
 use std::time::Instant;
@@ -47,8 +50,18 @@ pub struct Request<'a> {
     pub target: &'a mut dyn Target,
     /// Who sees the graphs and the times.
     pub observer: &'a mut dyn Observer,
+    /// What keeps the graphs, the times and the code for people to look at, if anything does.
+    pub dump: Option<&'a mut Dump>,
     /// Whether to prove the register allocation right.
     pub checks_allocation: bool,
+}
+
+/// A request whose observer also feeds its dump.
+struct Job<'a, 'o> {
+    runtime: Rc<dyn Runtime>,
+    target: &'a mut dyn Target,
+    observer: &'a mut Dumping<'o>,
+    checks_allocation: bool,
 }
 
 /// What is reused from one compilation to the next.
@@ -85,20 +98,31 @@ impl Compiler {
     /// Whatever stopped this compilation, a panic included.
     pub fn compile(
         &mut self,
-        request: Request<'_>,
+        Request { runtime, target, observer, dump, checks_allocation }: Request<'_>,
         front_end: impl FnOnce(&mut Builder<'_, '_>) -> Result<(), Bailout>,
     ) -> Result<&Code, CompileError> {
+        let mut observer = Dumping { observer, dump };
+        let outcome = self.run(Job { runtime, target, observer: &mut observer, checks_allocation }, front_end);
+        observer.finish(outcome.as_ref().map(|()| &self.code), target);
+        outcome.map(|()| &self.code)
+    }
+
+    fn run(
+        &mut self,
+        job: Job<'_, '_>,
+        front_end: impl FnOnce(&mut Builder<'_, '_>) -> Result<(), Bailout>,
+    ) -> Result<(), CompileError> {
         let (kept, code, suite) = (self.workspace.take(), &mut self.code, &self.suite);
         // A panic drops the workspace, so nothing that it left half changed is seen again.
         let (workspace, outcome) = catch_unwind(AssertUnwindSafe(|| {
             let mut workspace = kept.unwrap_or_else(|| Workspace::new(suite()));
-            let outcome = workspace.compile(request, front_end, code);
+            let outcome = workspace.compile(job, front_end, code);
             workspace.world.clear();
             (workspace, outcome)
         }))
         .map_err(|payload| CompileError::Panicked(panic_message(&*payload)))?;
         self.workspace = Some(workspace);
-        outcome.map(|()| &self.code)
+        outcome
     }
 }
 
@@ -116,7 +140,7 @@ impl Workspace {
 
     fn compile(
         &mut self,
-        Request { runtime, target, observer, checks_allocation }: Request<'_>,
+        Job { runtime, target, observer, checks_allocation }: Job<'_, '_>,
         front_end: impl FnOnce(&mut Builder<'_, '_>) -> Result<(), Bailout>,
         code: &mut Code,
     ) -> Result<(), CompileError> {
@@ -137,6 +161,7 @@ impl Workspace {
         if checks_allocation {
             timed(observer, "check-allocation", || check(lir, allocation))?;
         }
+        lir.wants_origins = observer.dump.is_some();
         Ok(timed(observer, "emit", || target.emit(lir, allocation, code))?)
     }
 }

@@ -1,7 +1,7 @@
 //! Serves the VM's requests, from a method's address to installed code.
 
 use crate::config::Config;
-use crate::dump::Watcher;
+use crate::dumps::{Dumps, tell};
 use crate::install::{self, Rejection};
 use crate::lowering::lower_runtime_operations;
 use crate::metadata::VmMetadata;
@@ -9,14 +9,16 @@ use crate::runtime::HotSpot;
 use crate::shapes::MethodShapes;
 use crate::statistics::Statistics;
 use crate::stubs::Stubs;
+use crate::watcher::Watcher;
 use crate::{Address, Options, Recorder, Unsupported, Vm, VmConfiguration, stress};
 use sargasso_backend::Backend;
 use sargasso_backend_x64::X64;
 use sargasso_compiler::{CompileError, Compiler, Observer, Request, panic_message};
 use sargasso_ir::runtime::Functions;
 use sargasso_ir::{Bailout, Graph};
-use sargasso_java::Metadata;
+use sargasso_java::{Metadata, MethodName};
 use sargasso_phases::{Phase, Suite, UnknownPhase, suites};
+use sargasso_view::Dump;
 use std::cell::RefCell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
@@ -61,6 +63,7 @@ pub enum Outcome {
 pub struct Jit {
     config: Arc<Config>,
     options: Options,
+    dumps: Option<Dumps>,
     stubs: OnceLock<Result<Stubs, CompileError>>,
     statistics: Mutex<Statistics>,
 }
@@ -88,7 +91,16 @@ impl Jit {
         if !options.disabled_phases.is_empty() {
             suite(&options).map_err(|error| Unsupported(format!("-Dsargasso.DisablePhases is wrong: {error}.")))?;
         }
-        Ok(Self { config: Arc::new(config), options, stubs: OnceLock::new(), statistics: Mutex::default() })
+        if !options.ignored.is_empty() {
+            tell(&format!("Sargasso ignores these options of Graal's: {}", options.ignored.join(", ")));
+        }
+        Ok(Self {
+            config: Arc::new(config),
+            dumps: Dumps::new(&options),
+            options,
+            stubs: OnceLock::new(),
+            statistics: Mutex::default(),
+        })
     }
 
     /// The statistics so far, if the user has asked for them.
@@ -111,7 +123,6 @@ impl Jit {
         let panicked =
             |payload: Box<_>| Some(Outcome::Refused(CompileError::Panicked(panic_message(&*payload)).to_string()));
         let outcome = catch_unwind(AssertUnwindSafe(attempts)).unwrap_or_else(panicked).unwrap_or(Outcome::Postponed);
-        watcher.finish(task.id);
         if self.options.statistics {
             self.count(&outcome, &watcher, || name_of(&self.host(vm.clone(), task)));
         }
@@ -145,12 +156,12 @@ impl Jit {
             Err(error) => return Outcome::Refused(error.to_string()),
         };
         if !self.options.check_replay {
-            return self.attempt(vm.clone(), stubs, task, watcher);
+            return self.delivering(task, self.attempt(vm.clone(), stubs, task, watcher));
         }
         let recorder = Rc::new(Recorder::new(vm.clone()));
-        let outcome = self.attempt(recorder.clone(), stubs, task, watcher);
+        let outcome = self.delivering(task, self.attempt(recorder.clone(), stubs, task, watcher));
         let replay = Rc::new(recorder.replay());
-        let repeats = self.attempt(replay.clone(), stubs, task, &mut Watcher::new(&self.options)) == outcome
+        let repeats = self.attempt(replay.clone(), stubs, task, &mut Watcher::new(&self.options)).0 == outcome
             && replay.was_followed();
         if repeats {
             outcome
@@ -159,18 +170,28 @@ impl Jit {
         }
     }
 
-    fn attempt(&self, vm: Rc<dyn Vm>, stubs: &Stubs, task: Task, watcher: &mut Watcher) -> Outcome {
+    /// The code is installed by now, so not even a panic in writing its dump changes the outcome.
+    fn delivering(&self, task: Task, (outcome, dump): (Outcome, Option<Dump>)) -> Outcome {
+        if let Some((dumps, dump)) = self.dumps.as_ref().zip(dump)
+            && let Err(payload) = catch_unwind(AssertUnwindSafe(|| dumps.deliver(&dump, task.id)))
+        {
+            tell(&format!("Sargasso cannot dump {}: {}", dump.name().escape_debug(), panic_message(&*payload)));
+        }
+        outcome
+    }
+
+    fn attempt(&self, vm: Rc<dyn Vm>, stubs: &Stubs, task: Task, watcher: &mut Watcher) -> (Outcome, Option<Dump>) {
         thread_local!(static TOOLS: RefCell<Option<(Compiler, Backend<X64>)>> = const { RefCell::new(None) });
         let host = Rc::new(self.host(vm.clone(), task));
-        watcher.begin(task.id, || name_of(&host));
+        let mut dump = watcher.begin(task.id, self.dumps.as_ref(), || method_name(&host));
         // A panic outside the compiler proper drops the tools too.
         let mut tools = TOOLS.take().unwrap_or_else(|| {
             let options = self.options.clone();
             (Compiler::new(move || suite(&options).expect("the options were checked at start-up")), Backend::default())
         });
-        let result = self.compile_and_install(&host, &*vm, stubs, task, &mut tools, watcher);
+        let result = self.compile_and_install(&host, &*vm, stubs, task, &mut tools, (watcher, dump.as_mut()));
         TOOLS.set(Some(tools));
-        match result {
+        let outcome = match result {
             Ok(code_bytes) => {
                 let sizes: Vec<_> = host
                     .java
@@ -183,7 +204,8 @@ impl Jit {
             }
             Err(Rejection::ForNow) => Outcome::Postponed,
             Err(Rejection::ForGood(reason)) => Outcome::Refused(reason.to_string()),
-        }
+        };
+        (outcome, dump)
     }
 
     /// Returns the size of the code.
@@ -194,7 +216,7 @@ impl Jit {
         stubs: &Stubs,
         task: Task,
         (compiler, backend): &mut (Compiler, Backend<X64>),
-        watcher: &mut Watcher,
+        (watcher, dump): (&mut Watcher, Option<&mut Dump>),
     ) -> Result<u32, Rejection> {
         let mut shapes = MethodShapes::new(host, stubs, task.entry.is_some(), self.options.stress.withheld_registers());
         let target = &mut backend.target(self.config.flags.features, &mut shapes);
@@ -202,11 +224,12 @@ impl Jit {
             runtime: host.clone(),
             target,
             observer: watcher,
+            dump,
             checks_allocation: self.options.check_allocation || cfg!(debug_assertions),
         };
         let compiled = compiler.compile(request, |b| {
             assert!(
-                !self.options.crash_at.as_ref().is_some_and(|filter| filter.matches(&name_of(host))),
+                !self.options.crash_at.as_ref().is_some_and(|filter| filter.matches(&method_name(host))),
                 "-Dsargasso.CrashAt asks for it"
             );
             host.java.parse(b, host.metadata.root(), task.entry)
@@ -225,4 +248,8 @@ impl Jit {
 
 fn name_of(host: &HotSpot) -> String {
     host.java.function_name(host.metadata.root())
+}
+
+fn method_name(host: &HotSpot) -> MethodName {
+    MethodName::of(&*host.metadata, host.metadata.root())
 }

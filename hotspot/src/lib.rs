@@ -4,7 +4,7 @@
 //! without one.
 
 mod config;
-mod dump;
+mod dumps;
 mod flags;
 mod install;
 mod intrinsics;
@@ -19,10 +19,11 @@ mod statistics;
 mod stress;
 mod stubs;
 mod vm;
+mod watcher;
 
 pub use config::{Unsupported, VmConfiguration};
 pub use jit::{Jit, Outcome, Task};
-pub use options::{MethodFilter, Options};
+pub use options::{Definition, DumpLevels, GraphTarget, OPTIONS, Options};
 pub use recording::{Recorder, Replay};
 pub use stress::Stress;
 pub use vm::{Address, Answer, Installation, Question, Vm};

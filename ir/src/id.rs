@@ -20,6 +20,11 @@ impl NodeId {
         self.0 as usize
     }
 
+    /// The number that pictures and dumps give the node: its index, but 0 for the start, as in Graal's graphs.
+    pub fn number(self) -> u32 {
+        if self.0 == 1 { 0 } else { self.0 }
+    }
+
     /// This node, unless it is [`NodeId::NONE`].
     #[inline]
     pub fn present(self) -> Option<Self> {

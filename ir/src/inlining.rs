@@ -1,8 +1,7 @@
 //! The terms in which inlining is decided, and the log of those decisions.
 
 use crate::runtime::{Call, Callee};
-use crate::{FunctionId, Graph, Position};
-use std::fmt::Write;
+use crate::{FunctionId, Graph, Position, Scope};
 
 /// Decides which calls are inlined. It is not asked where the host's advice or a limit on growth settles that.
 pub trait Policy {
@@ -67,39 +66,47 @@ pub struct Record {
     pub function: FunctionId,
     /// The decision.
     pub decision: Decision,
-    /// The index that the next [`Scope`](crate::Scope) had then.
+    /// The index that the next [`Scope`] had then.
     pub next_scope: u32,
 }
 
-/// The calls as a tree, each with its offset, its last decision and the reason for that.
-pub fn tree(g: &Graph<'_>) -> String {
-    let mut records: Vec<_> = g.inlining_log().iter().rev().collect();
+impl Record {
+    /// Whether the callee's body has taken the call's place.
+    pub fn is_inlined(&self) -> bool {
+        self.decision.verdict != Verdict::Decline
+    }
+}
+
+/// The last decision on each call, with its depth in the tree of calls. Those in an inlined body follow its call.
+pub fn decisions(g: &Graph<'_>) -> Vec<(usize, Record)> {
+    let mut records: Vec<_> = g.inlining_log().iter().rev().copied().collect();
     records.sort_by_key(|record| (record.position.scope, record.position.offset));
     let mut decided = hashbrown::HashSet::new();
     records.retain(|Record { position, function, decision, .. }| {
         decided.insert((position.scope, position.offset, *function)) || decision.verdict != Verdict::Decline
     });
-    let calls_in = |scope: u32| {
+    let calls_in = |scope: u32, depth: usize| {
         let first = records.partition_point(|record| record.position.scope < scope);
         let count = records[first..].partition_point(|record| record.position.scope == scope);
-        records[first..first + count].iter().rev()
+        records[first..first + count].iter().rev().map(move |&record| (depth, record))
     };
-    let (mut text, mut pending) = (String::new(), Vec::from_iter(calls_in(0).map(|record| (1, record))));
-    while let Some((depth, Record { position, function, decision, next_scope })) = pending.pop() {
-        let (name, is_inlined) = (g.functions().function_name(*function), decision.verdict != Verdict::Decline);
-        let (indent, outcome) = (2 * depth, if is_inlined { "inlined" } else { "called" });
-        _ = writeln!(
-            text,
-            "{:indent$}@{} {}: {outcome} ({})",
-            "",
-            position.offset,
-            name.escape_debug(),
-            decision.reason
-        );
-        let scope = g.scopes().get(*next_scope as usize);
-        if is_inlined && scope.is_some_and(|scope| scope.function == *function && scope.caller == Some(*position)) {
-            pending.extend(calls_in(*next_scope).map(|record| (depth + 1, record)));
+    let (mut ordered, mut pending) = (Vec::new(), Vec::from_iter(calls_in(0, 0)));
+    while let Some((depth, record)) = pending.pop() {
+        ordered.push((depth, record));
+        let is_body = |scope: &Scope| scope.function == record.function && scope.caller == Some(record.position);
+        if record.is_inlined() && g.scopes().get(record.next_scope as usize).is_some_and(is_body) {
+            pending.extend(calls_in(record.next_scope, depth + 1));
         }
     }
-    text
+    ordered
+}
+
+/// The calls as a tree, each with its offset, its last decision and the reason for that.
+pub fn tree(g: &Graph<'_>) -> String {
+    let line = |(depth, record): (usize, Record)| {
+        let (indent, name) = ("  ".repeat(depth + 1), g.functions().function_name(record.function));
+        let outcome = if record.is_inlined() { "inlined" } else { "called" };
+        format!("{indent}@{} {}: {outcome} ({})\n", record.position.offset, name.escape_debug(), record.decision.reason)
+    };
+    decisions(g).into_iter().map(line).collect()
 }

@@ -175,7 +175,12 @@ impl Functions for Java {
     fn source_of(&self, function: FunctionId, offset: u32) -> Option<SourcePlace> {
         let lines = self.metadata.lines((function != FrameState::NO_FUNCTION).then_some(function)?)?;
         let started = lines.starts.iter().filter(|(start, _)| u32::from(*start) <= offset);
-        Some(SourcePlace { file: lines.file.to_string(), line: started.max_by_key(|(start, _)| start)?.1.into() })
+        let class = self.metadata.class(self.metadata.method(function).holder);
+        let folders = &class.name[..class.name.rfind('/').map_or(0, |last| last + 1)];
+        Some(SourcePlace {
+            file: format!("{folders}{}", lines.file),
+            line: started.max_by_key(|(start, _)| start)?.1.into(),
+        })
     }
 
     fn policy(&self) -> Option<&dyn Policy> {

@@ -15,6 +15,7 @@ use sargasso_ir::runtime::Advice;
 use sargasso_ir::text::{File, FunctionText, ParseError};
 use sargasso_ir::{Bailout, Graph, VerifyError};
 use sargasso_phases::PhaseError;
+use sargasso_view::Dump;
 use std::cell::RefCell;
 use std::panic::Location;
 use std::rc::Rc;
@@ -69,11 +70,16 @@ fn define(compilation: Compilation, front_end: FrontEnd<'_>) -> Result<Arc<Defin
         compilation.keep_body(g);
         Ok(())
     };
+    let reader = compilation.jit.options.on_dump.as_ref().filter(|_| !compilation.jit.options.interpret);
+    let mut dump = reader.map(|_| Dump::new(&compilation.slot.name));
     let made = match compilation.jit.options.interpret {
         true => interpret::prepare(&compilation, &mut watcher, &mut build)
             .map(|program| (Body::Interpreted(program), vec![])),
-        false => Tools::with(&compilation.jit, |tools| tools.compile(&compilation, &mut watcher, &mut build)),
+        false => {
+            Tools::with(&compilation.jit, |tools| tools.compile(&compilation, &mut watcher, dump.as_mut(), &mut build))
+        }
     };
+    reader.zip(dump).filter(|_| mistake.is_none()).into_iter().for_each(|(reader, dump)| reader(dump));
     mistake.map_or(Ok(()), Err)?;
     let made = watcher.broken.map_or(made, |error| Err(PhaseError::Broken { phase: LAST_CHECK, error }.into()));
     let (body, code) = made.map_err(|error| explain(&compilation, error))?;
@@ -157,6 +163,7 @@ impl Tools {
         &mut self,
         compilation: &Rc<Compilation>,
         observer: &mut dyn Observer,
+        dump: Option<&mut Dump>,
         build: &mut dyn FnMut(&mut Graph<'_>) -> Result<(), Bailout>,
     ) -> Result<(Body, Vec<u8>), CompileError> {
         let mut shapes = Shapes::new(compilation);
@@ -165,6 +172,7 @@ impl Tools {
             runtime: compilation.clone(),
             target,
             observer,
+            dump,
             checks_allocation: compilation.jit.options.verify,
         };
         let mut code = self.compiler.compile(request, |b| build(b))?.clone();

@@ -163,9 +163,10 @@ impl Code {
         &self.0.memory.bytes()[..self.compiled().map_or(0, |compiled| compiled.code.instructions_size as usize)]
     }
 
-    /// The instructions as text.
+    /// The instructions as text, one a line, each after its offset.
     pub fn disassemble(&self) -> String {
-        machine::disassemble(self.instructions())
+        let lines = <machine::Native as sargasso_backend::Machine>::disassemble(self.instructions());
+        lines.iter().map(|(offset, text)| format!("{offset:>#6x}  {text}\n")).collect()
     }
 
     /// The code as a plain C function, which costs less to call and can be handed to C. There is one if the code needs

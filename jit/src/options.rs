@@ -9,11 +9,13 @@ use sargasso_ir::nodes::Fail;
 use sargasso_ir::runtime::BareRuntime;
 use sargasso_ir::{Graph, Runtime, Scalar};
 use sargasso_phases::{Suite, UnknownPhase, suites};
+use sargasso_view::Dump;
 use std::sync::Arc;
 
 type Deoptimizer = dyn Fn(&Caller<'_>, Deoptimization) -> Result<Option<Scalar>, HostError> + Send + Sync;
 type SafepointHandler = dyn Fn(&Caller<'_>) + Send + Sync;
 type PhaseWatcher = dyn Fn(&str, &str, &Graph<'_>) + Send + Sync;
+type DumpReader = dyn Fn(Dump) + Send + Sync;
 type SuiteEdit = dyn Fn(&mut Suite) -> Result<(), UnknownPhase> + Send + Sync;
 
 pub struct Stub {
@@ -28,6 +30,7 @@ pub struct Options {
     pub(crate) on_deoptimize: Option<Box<Deoptimizer>>,
     pub(crate) on_safepoint: Option<Box<SafepointHandler>>,
     pub(crate) on_phase: Option<Box<PhaseWatcher>>,
+    pub(crate) on_dump: Option<Box<DumpReader>>,
     pub(crate) suite_edits: Vec<Box<SuiteEdit>>,
     pub(crate) inlining_policy: Option<Box<dyn Policy + Send + Sync>>,
     pub(crate) verify: bool,
@@ -39,13 +42,14 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Self {
-        let (on_deoptimize, on_safepoint, on_phase, suite_edits, inlining_policy, stubs) = Default::default();
+        let (on_deoptimize, on_safepoint, on_phase, on_dump, suite_edits, inlining_policy, stubs) = Default::default();
         let ([verify, interpret, perf_map, gdb], runtime) = ([false; 4], Arc::new(BareRuntime));
         Self {
             runtime,
             on_deoptimize,
             on_safepoint,
             on_phase,
+            on_dump,
             suite_edits,
             inlining_policy,
             verify,
@@ -111,6 +115,12 @@ impl Options {
     /// Shows you each graph after each phase, with the names of the function and of the phase. The first is `parse`.
     pub fn on_phase(self, watcher: impl Fn(&str, &str, &Graph<'_>) + Send + Sync + 'static) -> Self {
         Self { on_phase: Some(Box::new(watcher)), ..self }
+    }
+
+    /// Hands you the [`Dump`] of each compilation, whether that has succeeded or not: its graphs, times and machine
+    /// code, to write as pictures, as a page or for IGV. Keeping those takes many times as long as compiling.
+    pub fn on_dump(self, reader: impl Fn(Dump) + Send + Sync + 'static) -> Self {
+        Self { on_dump: Some(Box::new(reader)), ..self }
     }
 
     /// Verifies the graph after every phase, and proves the register allocation right, which takes several times as

@@ -162,6 +162,7 @@ impl Scratch {
             let on_path = |&from: &BlockId| self.at_end(from).iter().find(|entry| entry.0 == cell).map(|entry| entry.1);
             let values: Values = cfg.predecessors(cfg.block_of(merge)).iter().filter_map(on_path).collect();
             let values = g.list(&values);
+            g.set_current_position(g.position(id));
             self.known[index].1 = g.add(Phi { merge, values });
         }
         g.forward(id, self.known[index].1);

@@ -13,7 +13,8 @@ pub struct Phase {
     optional: bool,
     is_repeat: bool,
     concerns: HostTest,
-    system: BoxedSystem,
+    /// Missing in the mark at the end of a named suite.
+    system: Option<BoxedSystem>,
 }
 
 impl Phase {
@@ -24,7 +25,7 @@ impl Phase {
             optional: false,
             is_repeat: false,
             concerns: |_| true,
-            system: Box::new(IntoSystem::into_system(system)),
+            system: Some(Box::new(IntoSystem::into_system(system))),
         }
     }
 
@@ -41,6 +42,10 @@ impl Phase {
     /// Skips the phase unless the graph has been [reshaped](Graph::note_reshaping) since the last of its name ended.
     pub fn again(self) -> Self {
         Self { is_repeat: true, ..self }
+    }
+
+    fn runs(&self) -> bool {
+        self.system.is_some()
     }
 }
 
@@ -76,12 +81,18 @@ impl Suite {
         self
     }
 
+    /// Has an [`Observer`] hear, under this name, when the last of these phases has had its turn.
+    pub fn named(mut self, name: &'static str) -> Self {
+        self.0.push(Phase { system: None, ..Phase::required(name, || {}) });
+        self
+    }
+
     /// Puts `phase` before the first phase called `name`.
     ///
     /// # Errors
     /// If there is none.
     pub fn insert_before(&mut self, name: &str, phase: Phase) -> Result<(), UnknownPhase> {
-        let index = self.find(name, "phase", |_| true)?;
+        let index = self.find(name, "phase", Phase::runs)?;
         self.0.insert(index, phase);
         Ok(())
     }
@@ -91,7 +102,7 @@ impl Suite {
     /// # Errors
     /// If there is none.
     pub fn insert_after(&mut self, name: &str, phase: Phase) -> Result<(), UnknownPhase> {
-        let index = self.find(name, "phase", |_| true)?;
+        let index = self.find(name, "phase", Phase::runs)?;
         self.0.insert(index + 1, phase);
         Ok(())
     }
@@ -101,7 +112,7 @@ impl Suite {
     /// # Errors
     /// If there is none.
     pub fn into_phase(mut self, name: &str) -> Result<Phase, UnknownPhase> {
-        self.find(name, "phase", |_| true).map(|index| self.0.swap_remove(index))
+        self.find(name, "phase", Phase::runs).map(|index| self.0.swap_remove(index))
     }
 
     /// Takes out the optional phases called `name`.
@@ -116,7 +127,7 @@ impl Suite {
 
     /// The names of all phases, each once.
     pub fn all_names(&self) -> Vec<&'static str> {
-        self.names(|_| true)
+        self.names(Phase::runs)
     }
 
     /// The names of the optional phases, each once.
@@ -169,13 +180,16 @@ pub trait Observer {
         false
     }
 
-    /// Whether [`Observer::graph`] is called.
+    /// Whether [`Observer::graph`] and [`Observer::suite_ended`] are called.
     fn wants_graphs(&self) -> bool {
         false
     }
 
     /// Shows the graph after a phase.
     fn graph(&mut self, phase: &'static str, g: &Graph<'_>) {}
+
+    /// Shows the graph at the end of a [named](Suite::named) suite.
+    fn suite_ended(&mut self, suite: &'static str, g: &Graph<'_>) {}
 
     /// Reports how long a step took.
     fn timed(&mut self, step: &'static str, time: Duration) {}
@@ -202,7 +216,7 @@ struct Step {
     /// For a repeat, the index of the last step of its name before it.
     repeats: Option<usize>,
     concerns: HostTest,
-    system: GraphSystem,
+    system: Option<GraphSystem>,
     /// The graph's count of reshapings when the step last had its turn.
     reshapings: u64,
 }
@@ -215,7 +229,8 @@ impl Runner {
         let mut steps: Vec<Step> = Vec::new();
         for Phase { name, optional, is_repeat, concerns, system } in suite.0 {
             let repeats = steps.iter().rposition(|earlier| is_repeat && earlier.name == name);
-            steps.push(Step { name, optional, repeats, concerns, system: world.prepare_boxed(system), reshapings: 0 });
+            let system = system.map(|system| world.prepare_boxed(system));
+            steps.push(Step { name, optional, repeats, concerns, system, reshapings: 0 });
         }
         Self(steps)
     }
@@ -229,10 +244,16 @@ impl Runner {
         for index in 0..self.0.len() {
             let is_needless = self.0[index].repeats.is_some_and(|earlier| self.0[earlier].reshapings == reshapings);
             let step = &mut self.0[index];
+            let Some(system) = &mut step.system else {
+                if observer.wants_graphs() {
+                    world.with_graph(|g| observer.suite_ended(step.name, g));
+                }
+                continue;
+            };
             if !(is_needless || step.optional && observer.skips(step.name)) {
                 let start = Instant::now();
                 if (step.concerns)(world.runtime()) {
-                    world.run(&mut step.system)?;
+                    world.run(system)?;
                     reshapings = world.reshapings();
                 }
                 Self::finish(step.name, start, world, observer)?;

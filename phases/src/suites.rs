@@ -43,6 +43,7 @@ pub fn high() -> Suite {
         Phase::optional("unroll-partly", unrolling::unroll_partly),
         Phase::optional("merge-assumption-checks", assumptions::merge_assumption_checks),
     ])
+    .named("high")
 }
 
 /// Fixes where code deoptimizes, then turns objects into memory.
@@ -65,6 +66,7 @@ pub fn mid() -> Suite {
         // The host's lowerings may have used kinds of its own.
         Phase::required("lower-custom", custom::lower_custom),
     ])
+    .named("mid")
 }
 
 /// Prepares a graph of machine-level nodes for a back end, and leaves its schedule as a resource.
@@ -77,6 +79,7 @@ pub fn low() -> Suite {
         Phase::required("schedule", block_order::schedule),
         Phase::optional("order-blocks", block_order::order_blocks),
     ])
+    .named("low")
 }
 
 /// The high, mid and low suites.

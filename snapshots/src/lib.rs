@@ -1,11 +1,14 @@
 //! The one helper behind every snapshot: it parses a method of `java/` with no JVM, optimizes it, and compares both
 //! graphs with what is stored. `INSTA_UPDATE=always cargo test -p sargasso-snapshots` stores them anew.
+//!
+//! If `SARGASSO_PICTURES` names a folder, each test also draws its graphs there.
 
 use sargasso_ir::{FunctionId, Graph, GraphWorld, Kind, Node, inlining, text};
 use sargasso_java::{ClassPath, Java, Metadata};
 use sargasso_jdk::Jdk;
 use sargasso_phases::inlining::{Exploring, IntrinsicsOnly};
 use sargasso_phases::{Runner, Verifying, suites};
+use sargasso_view::{Show, Snapshot};
 use std::path::Path;
 use std::process::Command;
 use std::rc::Rc;
@@ -19,11 +22,13 @@ pub struct Stage {
     /// What has been decided of its calls.
     pub inlining: String,
     kinds: Vec<Kind>,
+    snapshot: Snapshot,
 }
 
 impl Stage {
-    fn of(g: &Graph<'_>) -> Self {
-        Self { text: text::print(g), inlining: inlining::tree(g), kinds: g.nodes().map(|id| g.kind(id)).collect() }
+    fn of(name: &str, g: &Graph<'_>) -> Self {
+        let (kinds, snapshot) = (g.nodes().map(|id| g.kind(id)).collect(), Snapshot::of(name, g));
+        Self { text: text::print(g), inlining: inlining::tree(g), kinds, snapshot }
     }
 
     /// The number of its nodes of one kind.
@@ -38,6 +43,21 @@ pub struct Stages {
     pub parsed: Stage,
     /// After the high suite.
     pub optimized: Stage,
+}
+
+impl Stages {
+    fn draw(&self, name: &str, folder: &Path) {
+        let states = Show { states: true, ..Show::default() };
+        let pictures = [
+            ("", &self.optimized, Show::default()),
+            ("-parsed", &self.parsed, Show::default()),
+            ("-states", &self.optimized, states),
+            ("-all", &self.optimized, Show::ALL),
+        ];
+        for (suffix, stage, show) in pictures {
+            std::fs::write(folder.join(format!("{name}{suffix}.svg")), stage.snapshot.svg(show)).unwrap();
+        }
+    }
 }
 
 /// A method that is about to be compiled.
@@ -77,14 +97,16 @@ impl Case {
         let mut runner = Runner::new(suites::high(), &mut world);
         world.build(java.clone(), |b| java.parse(b, self.method, None)).unwrap();
         Runner::finish("parse", Instant::now(), &mut world, &mut Verifying).unwrap();
-        let parsed = world.with_graph(|g| Stage::of(g));
+        let parsed = world.with_graph(|g| Stage::of(name, g));
         runner.run(&mut world, &mut Verifying).unwrap();
-        let optimized = world.with_graph(|g| Stage::of(g));
+        let optimized = world.with_graph(|g| Stage::of(name, g));
         let both = format!("== parsed ==\n{}\n== optimized ==\n{}", parsed.text, optimized.text);
         insta::with_settings!({ snapshot_path => "../gallery", prepend_module_to_snapshot => false, omit_expression => true }, {
             insta::assert_snapshot!(name, both);
         });
-        Stages { parsed, optimized }
+        let stages = Stages { parsed, optimized };
+        std::env::var_os("SARGASSO_PICTURES").inspect(|folder| stages.draw(name, folder.as_ref()));
+        stages
     }
 }
 

@@ -7,6 +7,7 @@ mod ahead_of_time;
 mod building;
 mod calls;
 mod collector;
+mod dumps;
 mod escapes;
 mod examples;
 mod extension;

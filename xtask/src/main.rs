@@ -27,7 +27,9 @@ enum Task {
     /// with `classes` damaged class files
     #[command(disable_help_flag = true)]
     Fuzz(Passed),
-    /// Runs a benchmark: `ir`, `wasm`, `java` or `storage`
+    /// Draws the pictures of `docs/gallery.md` anew
+    Gallery,
+    /// Runs a benchmark: `ir`, `wasm`, `java`, `storage` or `view`
     #[command(disable_help_flag = true)]
     Bench(Passed),
     /// Checks the format, and runs clippy on all code
@@ -102,6 +104,9 @@ fn main() -> Result<()> {
             if is_wasm && !arguments.iter().any(|word| names_module(word) || word == "--help") {
                 sh.set_var("SARGASSO_WASM_RUSTC", tools::provide_rustc(&sh, tools::WASM)?);
             }
+            if arguments.first().is_some_and(|name| name == "view") {
+                tools::provide_commands(&sh, &[tools::BROWSER])?;
+            }
             if needs_jdk {
                 sh.set_var("SARGASSO_FLAGS", cmd!(sh, "{cargo} run --release --package sargasso-cli -- flags").read()?);
             }
@@ -116,6 +121,7 @@ fn main() -> Result<()> {
             ];
             cmd!(sh, "{cargo} run --release {places...} -- {arguments...}").run()?;
         }
+        Task::Gallery => draw_gallery(&sh, &cargo)?,
         Task::Lint => {
             for manifest in ["Cargo.toml", "bench/Cargo.toml", "bench/wasm/Cargo.toml"] {
                 cmd!(sh, "{cargo} fmt --manifest-path {manifest} --all --check").run()?;
@@ -142,4 +148,16 @@ fn fuzz_java(sh: &Shell, cargo: &str, arguments: &[String]) -> Result<()> {
     cmd!(sh, "{cargo} run --package sargasso-fuzz-java -- --sargasso {sargasso} --folder {folder} {arguments...}")
         .run()?;
     Ok(())
+}
+
+/// The snapshot tests draw every graph, and those that the page shows are kept.
+fn draw_gallery(sh: &Shell, cargo: &str) -> Result<()> {
+    let (drawn, page) = (sh.create_temp_dir()?, sh.read_file("docs/gallery.md")?);
+    cmd!(sh, "{cargo} test --package sargasso-snapshots").env("SARGASSO_PICTURES", drawn.path()).run()?;
+    let names = page.split("](gallery/").skip(1).filter_map(|link| link.split(')').next());
+    let pictures = names.map(|name| Ok((name, sh.read_file(drawn.path().join(name))?))).collect::<Result<Vec<_>>>()?;
+    sh.remove_path("docs/gallery")?;
+    pictures
+        .into_iter()
+        .try_for_each(|(name, picture)| Ok(sh.write_file(Path::new("docs/gallery").join(name), picture)?))
 }

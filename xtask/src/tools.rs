@@ -10,7 +10,8 @@ type Tool = (&'static str, &'static [&'static str]);
 
 const CROSS_LINKER: Tool = ("aarch64-linux-gnu-gcc", &["gcc-aarch64-linux-gnu", "libc6-dev-arm64-cross"]);
 const EMULATOR: Tool = ("qemu-aarch64", &["qemu-user"]);
-pub const FOR_TESTS: &[Tool] = &[("gdb", &["gdb"]), CROSS_LINKER, EMULATOR];
+pub const BROWSER: Tool = ("chromium", &["chromium", "fonts-dejavu-core"]);
+pub const FOR_TESTS: &[Tool] = &[("gdb", &["gdb"]), ("dot", &["graphviz"]), BROWSER, CROSS_LINKER, EMULATOR];
 
 /// A Rust target, and Debian's package of its standard library.
 pub struct RustTarget {

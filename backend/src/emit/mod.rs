@@ -13,7 +13,7 @@ use crate::{
     Origin, Register,
 };
 use sargasso_ir::nodes::Trap;
-use sargasso_ir::{Bailout, ValueClass};
+use sargasso_ir::{Bailout, NodeId, ValueClass};
 
 type Outcome = Result<(), Bailout>;
 
@@ -113,6 +113,7 @@ impl<M: Machine> Scratch<M> {
         host.finish(a);
         let end = a.here();
         a.finish(&mut code.bytes, &mut code.sites)?;
+        code.origins.extend(a.origins());
         code.instructions_size = a.offset_of(end);
         Ok(())
     }
@@ -120,6 +121,7 @@ impl<M: Machine> Scratch<M> {
 
 impl<M: Machine> Emitter<'_, M> {
     fn instruction(&mut self, index: u32) -> Outcome {
+        self.note_origin(Some(index));
         self.job.allocation.moves_before(index).iter().for_each(|&step| M::copy(self, step));
         (self.instruction, self.operand) = (index, self.job.lir.instructions[index as usize].operands.start as usize);
         match self.job.selection.operations[index as usize] {
@@ -163,6 +165,14 @@ impl<M: Machine> Emitter<'_, M> {
         Ok(())
     }
 
+    /// The moves in front of an instruction, and its slow path, count as its own.
+    fn note_origin(&mut self, instruction: Option<u32>) {
+        let lir = self.job.lir;
+        if lir.wants_origins {
+            self.a.note_origin(instruction.map_or(NodeId::NONE, |index| lir.instructions[index as usize].node));
+        }
+    }
+
     /// Takes a result, and copies a value into it.
     fn receive(&mut self, from: Location) {
         let (class, to) = (self.class(), self.location());
@@ -191,18 +201,20 @@ impl<M: Machine> Emitter<'_, M> {
     fn slow_paths(&mut self) -> Outcome {
         for index in 0..self.slow_paths.all.len() {
             self.a.bind(self.slow_paths.all[index].0);
+            let (SlowPath::Trap { instruction, .. } | SlowPath::Stub { instruction, .. }) =
+                self.slow_paths.all[index].1;
+            self.instruction = instruction;
+            self.note_origin(Some(instruction));
             match self.slow_paths.all[index].1 {
-                SlowPath::Trap { instruction, trap } => {
-                    self.instruction = instruction;
-                    self.trap(trap)?;
-                }
-                SlowPath::Stub { instruction, first_operand, call, back } => {
-                    (self.instruction, self.operand) = (instruction, first_operand);
+                SlowPath::Trap { trap, .. } => self.trap(trap)?,
+                SlowPath::Stub { first_operand, call, back, .. } => {
+                    self.operand = first_operand;
                     self.call_stub(call)?;
                     self.a.jump(back);
                 }
             }
         }
+        self.note_origin(None);
         let Some(unwinder) = self.unwinder else { return Ok(()) };
         self.a.bind(unwinder);
         self.host.catch(self.a)?;

@@ -378,7 +378,7 @@ impl<'a, 'w, M: Machine> Selector<'a, 'w, M> {
         let end = self.lir.operands.len() as u32;
         let next = Instruction { operands: end..end, ..Instruction::default() };
         let mut instruction = std::mem::replace(&mut self.pending, next);
-        instruction.operands.end = end;
+        (instruction.operands.end, instruction.node) = (end, self.current);
         self.lir.instructions.push(instruction);
         self.selection.operations.push(operation);
     }

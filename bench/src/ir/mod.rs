@@ -56,6 +56,11 @@ struct Fork {
     checksum: f64,
 }
 
+/// Compiles one function with branches, of about so many operations.
+pub fn compile_branchy(jit: &mut sargasso::Jit, operations: usize, seed: u64) -> Result<()> {
+    Compiler::compile(jit, &generate(Shape::Branchy, operations, seed)).map(drop)
+}
+
 pub fn run(options: &Options) -> Result<()> {
     if let Some(side) = options.only {
         return measure(side, options.shapes[0], options.sizes[0] as usize, options.seed);

@@ -1,66 +1,60 @@
 //! What the installed code is like, and what becomes of it.
 
-use crate::harness::{INTERNALS, Program, Run};
+use crate::harness::{INTERNALS, Program};
 
-fn gallery(flags: &[&str]) -> Run {
-    let alone = ["-Xbatch", INTERNALS, "-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Gallery::*"];
-    Program::at("snapshots/java/Gallery").run(&[&alone, flags].concat(), &[])
+const ALONE: [&str; 4] = ["-Xbatch", INTERNALS, "-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Gallery::*"];
+
+fn gallery() -> Program {
+    Program::at("snapshots/java/Gallery")
 }
 
 /// The graphs of a method as it goes to the back end, one for each compilation.
-fn final_graphs<'a>(run: &'a Run, method: &str) -> Vec<&'a str> {
-    let graphs =
-        run.errors.split("== ").filter_map(|dump| dump.strip_prefix(&format!("{method} after order-blocks ==\n")));
+fn final_graphs<'a>(dumps: &'a str, method: &str) -> Vec<&'a str> {
+    let graphs = dumps.split("== ").filter_map(|dump| dump.strip_prefix(&format!("{method} after low ==\n")));
     graphs.map(|graph| graph.split("\n\n").next().unwrap()).collect()
 }
 
 #[test]
 fn the_gallery_gives_the_interpreters_results_with_and_without_inlining() {
-    let program = Program::at("snapshots/java/Gallery");
+    let program = gallery();
     let expected = program.interpreted(&[INTERNALS]);
-    assert!(gallery(&[]).expect(&expected).count("installed") >= 30);
+    assert!(program.run(&ALONE, &[]).expect(&expected).count("installed") >= 30);
     program.run(&["-Xbatch", INTERNALS], &[]).expect(&expected);
 }
 
 #[test]
 fn lowering_leaves_addresses_and_only_the_checks_that_are_needed() {
-    let run =
-        gallery(&["-Dsargasso.Dump=true", "-Dsargasso.MethodFilter=copyField,copyElement,isSole,isShape"]).success();
+    let (_, dumps) = gallery().dump("copyField,copyElement,isSole,isShape", &ALONE, &[]);
     let counts = |method: &str, kinds: [&str; 3]| {
-        kinds.map(|kind| final_graphs(&run, &format!("Gallery.{method}"))[0].matches(kind).count())
+        kinds.map(|kind| final_graphs(&dumps, &format!("Gallery.{method}"))[0].matches(kind).count())
     };
     // The null check is the first access's fault.
-    assert_eq!(counts("copyField", ["Read(", "Write(", "Guard("]), [1, 1, 0], "{run}");
-    assert_eq!(counts("copyElement", ["Read(", "Write(", "Guard("]), [2, 1, 2], "{run}");
-    assert_eq!(counts("isSole", ["Read(", "Equals(", "StubCall("]), [1, 1, 0], "{run}");
-    assert_eq!(counts("isShape", ["operation: Count", "StubCall(", "TypeTest("]), [1, 1, 0], "{run}");
+    assert_eq!(counts("copyField", ["Read(", "Write(", "Guard("]), [1, 1, 0], "{dumps}");
+    assert_eq!(counts("copyElement", ["Read(", "Write(", "Guard("]), [2, 1, 2], "{dumps}");
+    assert_eq!(counts("isSole", ["Read(", "Equals(", "StubCall("]), [1, 1, 0], "{dumps}");
+    assert_eq!(counts("isShape", ["operation: Count", "StubCall(", "TypeTest("]), [1, 1, 0], "{dumps}");
 }
 
 #[test]
 fn a_failed_speculation_is_not_repeated() {
-    let run = gallery(&["-Dsargasso.Dump=true", "-Dsargasso.MethodFilter=rareBranch"]).success();
-    let shapes: Vec<_> = final_graphs(&run, "Gallery.rareBranch")
+    let (_, dumps) = gallery().dump("rareBranch", &ALONE, &[]);
+    let shapes: Vec<_> = final_graphs(&dumps, "Gallery.rareBranch")
         .iter()
         .map(|graph| (graph.contains("Guard("), graph.contains("If(")))
         .collect();
-    assert_eq!(shapes, [(true, false), (false, true)], "{run}");
+    assert_eq!(shapes, [(true, false), (false, true)], "{dumps}");
 }
 
 #[test]
 fn loading_a_second_implementor_invalidates_the_code() {
-    let flags = [
-        "-Xbatch",
-        "-XX:CompileCommand=quiet",
-        "-XX:CompileCommand=dontinline,Hierarchy::*",
-        "-Dsargasso.Dump=true",
-        "-Dsargasso.MethodFilter=weigh",
-    ];
-    let run = Program::named("Hierarchy").run(&flags, &[]).expect("60000 30030000\n");
-    let is_constant: Vec<_> = final_graphs(&run, "Hierarchy.weigh")
+    let flags = ["-Xbatch", "-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Hierarchy::*"];
+    let (run, dumps) = Program::named("Hierarchy").dump("weigh", &flags, &[]);
+    run.expect("60000 30030000\n");
+    let is_constant: Vec<_> = final_graphs(&dumps, "Hierarchy.weigh")
         .iter()
         .map(|graph| !graph.contains("If(") && graph.contains("Return(2)"))
         .collect();
-    assert_eq!((is_constant.first(), is_constant.last()), (Some(&true), Some(&false)), "{run}");
+    assert_eq!((is_constant.first(), is_constant.last()), (Some(&true), Some(&false)), "{dumps}");
 }
 
 #[test]
@@ -109,11 +103,10 @@ fn a_loop_that_begins_by_throwing_can_be_invalidated_at_its_poll() {
 
 #[test]
 fn states_keep_the_arguments_for_a_debugger() {
-    let dump = ["-Dsargasso.Dump=true", "-Dsargasso.MethodFilter=staticCall"];
     let debugger = "-agentlib:jdwp=transport=dt_socket,server=y,suspend=n,quiet=y,address=127.0.0.1:0";
     let keeps_arguments = |flags: &[&str]| {
-        let run = gallery(&[&dump, flags].concat()).success();
-        final_graphs(&run, "Gallery.staticCall")[0].contains("FrameState(_, v0")
+        let (_, dumps) = gallery().dump("staticCall", &[&ALONE, flags].concat(), &[]);
+        final_graphs(&dumps, "Gallery.staticCall")[0].contains("FrameState(_, v2")
     };
     assert_eq!([keeps_arguments(&[]), keeps_arguments(&[debugger])], [false, true]);
 }

@@ -81,6 +81,16 @@ impl Program {
         self.run_with(sargasso().args(["java", "-Dsargasso.Statistics=true"]), flags, arguments)
     }
 
+    /// The same, and the dumps of some methods as text, in the order of their compilations.
+    pub fn dump(&self, methods: &str, flags: &[&str], arguments: &[&str]) -> (Run, String) {
+        let folder = tempfile::tempdir().unwrap();
+        let (path, filter) =
+            (format!("-Dsargasso.DumpPath={}", folder.path().display()), format!("-Dsargasso.MethodFilter={methods}"));
+        let run =
+            self.run(&[&["-Dsargasso.Dump", "-Dsargasso.DumpFormat=text", &path, &filter], flags].concat(), arguments);
+        (run, dumps_in(folder.path()).iter().map(|file| fs::read_to_string(file).unwrap()).collect())
+    }
+
     pub fn run_with(&self, java: &mut Command, flags: &[&str], arguments: &[&str]) -> Run {
         run(java.args(flags).arg("-cp").arg(&self.classes).arg(&self.main).args(arguments))
     }
@@ -89,6 +99,13 @@ impl Program {
     pub fn interpreted(&self, flags: &[&str]) -> String {
         self.run_with(stock_java().arg("-Xint"), flags, &[]).success().out
     }
+}
+
+/// The files that a JVM has dumped, in the order of their compilations.
+pub fn dumps_in(folder: &Path) -> Vec<PathBuf> {
+    let mut files: Vec<_> = fs::read_dir(folder).unwrap().map(|file| file.unwrap().path()).collect();
+    files.sort_by_key(|file| file.file_name()?.to_str()?.split('-').next()?.parse::<u32>().ok());
+    files
 }
 
 /// A command that has ended.

@@ -41,13 +41,11 @@ fn the_jdks_annotations_are_obeyed() {
 
 /// Runs one method of `Adapters`, and gives its last graph before lowering.
 fn optimized(method: &str) -> (String, Run) {
-    let (program, filter) = (Program::named("Adapters"), format!("-Dsargasso.MethodFilter=Adapters.{method}"));
-    let alone = format!("-XX:CompileCommand=dontinline,Adapters::{method}");
+    let (program, alone) = (Program::named("Adapters"), format!("-XX:CompileCommand=dontinline,Adapters::{method}"));
     let expected = program.run_with(&mut stock_java(), &[], &[method]).success().out;
-    let run = program.run(&[&TRACE[..], &["-Dsargasso.Dump=true", &filter, &alone]].concat(), &[method]);
-    let run = run.expect(&expected);
-    let graph = run.errors.rsplit_once(&format!("== Adapters.{method} after merge-assumption-checks =="));
-    (graph.unwrap_or_else(|| panic!("{run}")).1.split("\n\n").next().unwrap().to_owned(), run)
+    let (run, dumps) = program.dump(&format!("Adapters.{method}"), &[&TRACE[..], &[&alone]].concat(), &[method]);
+    let graph = dumps.rsplit_once(&format!("== Adapters.{method} after high =="));
+    (graph.unwrap_or_else(|| panic!("{run}")).1.split("\n\n").next().unwrap().to_owned(), run.expect(&expected))
 }
 
 #[test]

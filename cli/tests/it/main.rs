@@ -2,11 +2,16 @@
 //!
 //! A debug build verifies every graph after every phase and checks every allocation, so each run tests those too.
 
+mod bgv;
+mod browser;
 mod command;
 mod compiled_code;
 mod corpus;
+mod dumps;
+mod graph;
 mod harness;
 mod inlining;
 mod options;
 mod text;
+mod viewer;
 mod workloads;

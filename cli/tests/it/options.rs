@@ -2,16 +2,16 @@
 
 use crate::harness::{Program, run, sargasso};
 
-const HOT_OUTPUT: &str = "-653255616\n";
+pub const HOT_OUTPUT: &str = "-653255616\n";
 /// Leaves all but the two small methods to the interpreter.
-const ONLY_TWO: &[&str] = &[
+pub const ONLY_TWO: &[&str] = &[
     "-Xbatch",
     "-XX:CompileCommand=quiet",
     "-XX:CompileCommand=compileonly,Hot::mix",
     "-XX:CompileCommand=compileonly,Hot::twice",
 ];
 
-fn hot(flags: &[&str]) -> crate::harness::Run {
+pub fn hot(flags: &[&str]) -> crate::harness::Run {
     Program::named("Hot").run(&[ONLY_TWO, flags].concat(), &[])
 }
 
@@ -47,35 +47,6 @@ fn the_vm_hears_of_the_bytecodes_that_were_inlined() {
 }
 
 #[test]
-fn a_dump_shows_the_chosen_methods_after_each_phase() {
-    let run = hot(&["-Dsargasso.Dump=true", "-Dsargasso.MethodFilter=Hot.mix"]).expect(HOT_OUTPUT);
-    assert!(
-        run.errors.contains("== Hot.mix after parse ==\nb0: Start")
-            && run.errors.contains("== Hot.mix after schedule =="),
-        "{run}"
-    );
-    assert!(!run.errors.contains("== Hot.twice"), "{run}");
-}
-
-#[test]
-fn dumps_go_to_a_file_for_each_compilation() {
-    let folder = tempfile::tempdir().unwrap();
-    let run = hot(&["-Dsargasso.Dump=:2", &format!("-Dsargasso.DumpPath={}/new", folder.path().display())])
-        .expect(HOT_OUTPUT);
-    let dumps = std::fs::read_dir(folder.path().join("new"))
-        .unwrap()
-        .map(|file| std::fs::read_to_string(file.unwrap().path()).unwrap());
-    assert_eq!(dumps.filter(|dump| dump.contains("after parse")).count(), 2);
-    assert!(!run.errors.contains("after parse"));
-}
-
-#[test]
-fn a_dump_that_cannot_be_written_is_one_warning() {
-    let run = hot(&["-Dsargasso.Dump=true", "-Dsargasso.DumpPath=/dev/null/dumps"]).expect(HOT_OUTPUT);
-    assert_eq!(run.errors.matches("Sargasso cannot write dumps to /dev/null/dumps").count(), 1, "{run}");
-}
-
-#[test]
 fn a_disabled_phase_does_not_run() {
     let run = hot(&["-Dsargasso.DisablePhases=eliminate-loads, order-blocks"]).expect(HOT_OUTPUT);
     assert!(
@@ -104,7 +75,7 @@ fn what_cannot_be_served_is_refused_at_start_up_in_one_sentence() {
         ("-XX:-UseCompressedClassPointers", "-XX:-UseCompressedClassPointers"),
         ("-XX:UseSSE=3", "-XX:UseSSE"),
         ("-XX:-UsePopCountInstruction", "-XX:-UsePopCountInstruction"),
-        ("-Dsargasso.Statistic=true", "no option -Dsargasso.Statistic;"),
+        ("-Dsargasso.Statistic=true", "no option -Dsargasso.Statistic; the closest is -Dsargasso.Statistics"),
         ("-Dsargasso.InliningPolicy=best", "exploring"),
         ("-Dsargasso.Stress=guards,more", "`more`"),
         ("-Dsargasso.Verify=yes", "takes true or false, not `yes`"),
@@ -123,5 +94,22 @@ fn the_users_flags_can_switch_sargasso_off() {
     for flag in ["-XX:-UseJVMCICompiler", "-Xint"] {
         let run = run(sargasso().args(["java", "-Dsargasso.Statistics=true", flag, "-version"])).success();
         assert!(!run.errors.contains("Sargasso statistics"), "{run}");
+    }
+}
+
+#[test]
+fn graals_other_options_are_ignored_with_one_line() {
+    let flags =
+        ["-Dgraal.PartialEscapeAnalysis=false", "-Djdk.graal.FullUnroll=false", "-Djdk.graal.TraceInlining=true"];
+    let run = hot(&flags).expect(HOT_OUTPUT);
+    let line = "Sargasso ignores these options of Graal's: -Dgraal.PartialEscapeAnalysis, -Djdk.graal.FullUnroll\n";
+    assert!(run.errors.starts_with(&format!("{line}Inlining in Hot.")), "{run}");
+}
+
+#[test]
+fn the_command_lists_every_option() {
+    let run = run(sargasso().arg("options")).success();
+    for option in sargasso_hotspot::OPTIONS {
+        assert!(run.out.contains(&format!("\n  -Dsargasso.{}={}", option.name, option.form)), "{run}");
     }
 }

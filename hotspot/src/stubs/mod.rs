@@ -94,7 +94,13 @@ impl Stubs {
                 let mut shapes = StubShapes { config, stubs: &stubs, sort };
                 let target = &mut backend.target(config.flags.features, &mut shapes);
                 compiler.compile(
-                    Request { runtime: Rc::new(BareRuntime), target, observer: &mut (), checks_allocation: true },
+                    Request {
+                        runtime: Rc::new(BareRuntime),
+                        target,
+                        observer: &mut (),
+                        dump: None,
+                        checks_allocation: true,
+                    },
                     |b| {
                         bodies::build(config, b, stub);
                         Ok(())

@@ -1,43 +1,12 @@
 //! Tests of what needs no JVM. The `cli` package tests the rest in a real one.
 
-use sargasso_hotspot::{Answer, Jit, MethodFilter, Options, Question, Recorder, Vm, VmConfiguration};
+mod options;
+
+use sargasso_hotspot::{Answer, Jit, Question, Recorder, Vm, VmConfiguration};
 use std::rc::Rc;
 
 fn properties(pairs: &[(&str, &str)]) -> Vec<(String, String)> {
     pairs.iter().map(|&(key, value)| (key.to_owned(), value.to_owned())).collect()
-}
-
-#[test]
-fn a_method_filter_takes_graals_patterns() {
-    let cases = [
-        ("put", true),
-        ("HashMap.put", false),
-        ("Node.put", true),
-        ("HashMap$Node::p*", true),
-        ("java.util.*.put", true),
-        ("java.lang.*.put", false),
-        (" get , put ", true),
-        ("*,~Node.*", false),
-        ("~get", true),
-        ("pu", false),
-    ];
-    for (filter, matches) in cases {
-        assert_eq!(MethodFilter::new(filter).matches("java.util.HashMap$Node.put"), matches, "{filter}");
-    }
-}
-
-#[test]
-fn options_read_as_people_type_them() {
-    let given = [
-        ("sargasso.Statistics", ""),
-        ("sargasso.Verify", " TRUE\r"),
-        ("sargasso.Dump", "false"),
-        ("sargasso.DisablePhases", "a, b,"),
-        ("other", "1"),
-    ];
-    let options = Options::parse(&properties(&given)).unwrap();
-    assert_eq!((options.statistics, options.verify, options.dump), (true, true, false));
-    assert_eq!(options.disabled_phases, ["a", "b"]);
 }
 
 /// Answers a read with its address.

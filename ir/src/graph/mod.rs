@@ -71,7 +71,7 @@ struct Link {
 }
 
 /// Where in the source program a node comes from.
-#[derive(Component, Clone, Copy, Default, PartialEq, Eq, Debug)]
+#[derive(Component, Clone, Copy, Default, PartialEq, Eq, Hash, Debug)]
 pub struct Position {
     /// The index of the [`Scope`]; 0 is the function being compiled.
     pub scope: u32,

@@ -65,6 +65,10 @@ impl<'t> Fields<'t> {
         self.entries.iter().map(|(name, text)| format!("{name}: {text}")).collect()
     }
 
+    pub(super) fn into_entries(self) -> Vec<(&'t str, String)> {
+        self.entries.into_iter().map(|(name, text)| (name, text.into_owned())).collect()
+    }
+
     /// Takes a field out.
     ///
     /// # Errors

@@ -29,7 +29,7 @@ pub(crate) use fields::quoted;
 pub use fields::{Fields, Text};
 pub use file::{File, FunctionText, MAX_SIZE, ParseError};
 pub use names::NamingRuntime;
-pub use printer::{Names, print, print_file, print_function, print_named};
+pub use printer::{Names, print, print_data, print_file, print_function, print_header, print_lines, print_named};
 pub(crate) use syntax::{name, words};
 
 /// The version of the format that this build writes. It reads all up to this one.

@@ -1,8 +1,11 @@
 //! A host for text that has none.
 
+use super::{FunctionText, ParseError};
 use crate::nodes::{FrameState, Return};
-use crate::runtime::{Advice, Call, Callee, Functions, Handler, Objects};
-use crate::{Bailout, Builder, DetachedGraph, FunctionId, Graph, NodeId, ObjectId, Runtime, TypeId, ValueClass};
+use crate::runtime::{Advice, Call, Callee, Functions, Handler, Objects, SourcePlace};
+use crate::{
+    Bailout, Builder, DetachedGraph, FunctionId, Graph, GraphWorld, NodeId, ObjectId, Runtime, TypeId, ValueClass,
+};
 use std::cell::RefCell;
 use std::rc::Rc;
 
@@ -12,6 +15,8 @@ use std::rc::Rc;
 pub struct NamingRuntime {
     names: RefCell<indexmap::IndexSet<String>>,
     bodies: RefCell<hashbrown::HashMap<FunctionId, Body>>,
+    /// The name of the text's file, and the offset at which each of its lines starts.
+    source: Option<(String, Vec<u32>)>,
 }
 
 struct Body {
@@ -22,18 +27,33 @@ struct Body {
 }
 
 impl NamingRuntime {
-    /// Has the calls of the function with this name inline `g`.
-    pub fn add_body(&self, name: &str, g: &Graph<'_>) {
+    /// One that knows which line of a file each node of `text` is from.
+    pub fn of_text(file: &str, text: &str) -> Self {
+        let starts = [0].into_iter().chain(text.match_indices('\n').map(|(end, _)| end as u32 + 1)).collect();
+        Self { source: Some((file.to_owned(), starts)), ..Self::default() }
+    }
+
+    /// Has calls inline those of `functions` that are marked `inline`, and no others. They are built in `world`.
+    ///
+    /// # Errors
+    /// The first line of them that is wrong.
+    pub fn add_bodies(
+        self: &Rc<Self>,
+        functions: &[FunctionText<'_>],
+        world: &mut GraphWorld,
+    ) -> Result<(), ParseError> {
+        self.bodies.borrow_mut().clear();
+        functions.iter().filter(|function| function.is_inline).try_for_each(|function| {
+            world.build(self.clone(), |g| function.build(g).map(|_| self.add_body(&function.name, g)))
+        })
+    }
+
+    fn add_body(&self, name: &str, g: &Graph<'_>) {
         let results = g.nodes().filter_map(|id| g.get::<Return>(id)).map(|exit| g.stamp(exit.value?).class()).collect();
         let (graph, parameters) = (Rc::new(DetachedGraph::encode(g)), g.parameter_classes().to_vec());
         self.bodies
             .borrow_mut()
             .insert(FunctionId(self.number(name)), Body { graph, parameters, results, deoptimizes: g.has_frames() });
-    }
-
-    /// Forgets all bodies.
-    pub fn clear_bodies(&self) {
-        self.bodies.borrow_mut().clear();
     }
 
     fn number(&self, name: &str) -> u32 {
@@ -85,6 +105,11 @@ impl Functions for NamingRuntime {
 
     fn function_named(&self, name: &str) -> Option<FunctionId> {
         Some(if name == FrameState::NO_NAME { FrameState::NO_FUNCTION } else { FunctionId(self.number(name)) })
+    }
+
+    fn source_of(&self, _: FunctionId, offset: u32) -> Option<SourcePlace> {
+        let (file, starts) = self.source.as_ref()?;
+        Some(SourcePlace { file: file.clone(), line: starts.partition_point(|&start| start <= offset) as u32 })
     }
 
     fn callee(&self, g: &Graph<'_>, call: &Call, function: FunctionId) -> Callee {

@@ -17,13 +17,22 @@ use hashbrown::{HashMap, HashSet};
 pub struct Names {
     values: Vec<(NodeId, String)>,
     blocks: Vec<(NodeId, String)>,
+    uses_numbers: bool,
 }
 
 impl Names {
     pub(super) fn new(values: &HashMap<&str, NodeId>, blocks: &HashMap<&str, [NodeId; 2]>) -> Self {
         let mut values: Vec<_> = values.iter().map(|(&name, &id)| (id, name.to_owned())).collect();
         values.sort_unstable();
-        Self { values, blocks: blocks.iter().map(|(&name, &[first, _])| (first, name.to_owned())).collect() }
+        let blocks = blocks.iter().map(|(&name, &[first, _])| (first, name.to_owned())).collect();
+        Self { values, blocks, uses_numbers: false }
+    }
+
+    /// Has every other value go by its node's [number](NodeId::number), and every other block by its first node's. So
+    /// a name stays the same from phase to phase.
+    #[must_use]
+    pub fn or_numbers(self) -> Self {
+        Self { uses_numbers: true, ..self }
     }
 }
 
@@ -34,11 +43,16 @@ pub fn print(g: &Graph<'_>) -> String {
 
 /// The function's header and its blocks.
 pub fn print_function(name: &str, g: &Graph<'_>, names: &Names, result: Option<ValueClass>) -> String {
+    print_header(name, g, result) + &print_named(g, names)
+}
+
+/// The function's header, as a line. Without `result`, its returns say what that is.
+pub fn print_header(name: &str, g: &Graph<'_>, result: Option<ValueClass>) -> String {
     let returned = || g.nodes().find_map(|id| g.get::<Return>(id)?.value).and_then(|value| g.stamp(value).class());
     let show = |class: &ValueClass| class.stamp().show(g);
     let parameters: Vec<_> = g.parameter_classes().iter().map(show).collect();
     let result = result.or_else(returned).map(|class| format!(" -> {}", show(&class))).unwrap_or_default();
-    format!("function {}({}){result}\n{}", quoted(name), parameters.join(", "), print_named(g, names))
+    format!("function {}({}){result}\n", quoted(name), parameters.join(", "))
 }
 
 /// The format's version, and then the texts of functions.
@@ -55,9 +69,25 @@ pub(super) fn implies_first_input(kind: Kind) -> bool {
 pub fn print_named(g: &Graph<'_>, given: &Names) -> String {
     let mut schedule = Schedule::default();
     schedule.compute(g);
-    let mut printer = Printer { g, schedule: &schedule, values: NodeMap::default(), labels: Vec::new() };
+    print_lines(g, &schedule, given).into_iter().map(|line| line + "\n").collect()
+}
+
+/// The line of each scheduled node, block by block, with no line breaks.
+pub fn print_lines(g: &Graph<'_>, schedule: &Schedule, given: &Names) -> Vec<String> {
+    let mut printer = Printer { g, schedule, values: NodeMap::default(), labels: Vec::new() };
     printer.choose_names(given);
-    schedule.cfg.blocks().map(|block| printer.block(block)).collect()
+    schedule.cfg.blocks().flat_map(|block| printer.block(block)).collect()
+}
+
+/// The names and texts of a node's data fields, without those that go without saying.
+pub fn print_data(g: &Graph<'_>, id: NodeId) -> Vec<(&'static str, String)> {
+    data(g, id, *g.stamp(id)).into_entries()
+}
+
+fn data(g: &Graph<'_>, id: NodeId, shown_stamp: Stamp) -> Fields<'static> {
+    let mut fields = Fields::new(shown_stamp);
+    (g.kind(id).0.show_data)(g, id, &mut fields);
+    fields
 }
 
 struct Printer<'a, 'w> {
@@ -72,12 +102,21 @@ impl Printer<'_, '_> {
         let (g, schedule) = (self.g, self.schedule);
         let taken: HashSet<&str> = given.values.iter().chain(&given.blocks).map(|(_, name)| name.as_str()).collect();
         let fresh = |own: &'static str, beside_given: &'static str| {
-            let (prefix, taken) = (if taken.is_empty() { own } else { beside_given }, &taken);
-            (0..).map(move |number| format!("{prefix}{number}")).filter(move |name| !taken.contains(name.as_str()))
+            let (prefix, taken, mut numbers) = (if taken.is_empty() { own } else { beside_given }, &taken, 0..);
+            move |id: NodeId| {
+                let mut candidates = (0..).map(|tries| match given.uses_numbers {
+                    true => format!("{prefix}{}{}", id.number(), "_".repeat(tries)),
+                    false => format!("{prefix}{}", numbers.next().unwrap_or(0)),
+                });
+                candidates.find(|name| !taken.contains(name.as_str()))
+            }
         };
-        let (mut fresh_labels, mut fresh_values) = (fresh("b", "block"), fresh("v", "new"));
+        let (mut fresh_label, mut fresh_value) = (fresh("b", "block"), fresh("v", "new"));
         let labels: HashMap<NodeId, String> = given.blocks.iter().cloned().collect();
-        let label = |block: BlockId| labels.get(&schedule.cfg[block].first).cloned().or_else(|| fresh_labels.next());
+        let label = |block: BlockId| {
+            let first = schedule.cfg[block].first;
+            labels.get(&first).cloned().or_else(|| fresh_label(first))
+        };
         self.labels = schedule.cfg.blocks().filter_map(label).collect();
 
         // A node's own name comes before one that it has inherited.
@@ -90,16 +129,20 @@ impl Printer<'_, '_> {
         self.values.reset(g, None);
         let nodes = schedule.cfg.blocks().flat_map(|block| schedule.nodes(block)).copied();
         for id in nodes.filter(|&id| !goes_by_block(id) && g.users(id).any(is_scheduled)) {
-            self.values[id] = names.get(&id).map(|&name| name.clone()).or_else(|| fresh_values.next());
+            self.values[id] = names.get(&id).map(|&name| name.clone()).or_else(|| fresh_value(id));
         }
     }
 
-    fn block(&self, block: BlockId) -> String {
-        let lines: Vec<_> = self.schedule.nodes(block).iter().map(|&id| self.line(id)).collect();
-        let successors: Vec<_> =
-            self.schedule.cfg.successors(block).iter().map(|next| &*self.labels[next.index()]).collect();
-        let arrow = if successors.is_empty() { "" } else { " -> " };
-        format!("{}: {}{arrow}{}\n", self.labels[block.index()], lines.join("\n    "), successors.join(", "))
+    fn block(&self, block: BlockId) -> impl Iterator<Item = String> {
+        let (nodes, successors) = (self.schedule.nodes(block), self.schedule.cfg.successors(block));
+        nodes.iter().enumerate().map(move |(index, &id)| {
+            let start = if index == 0 { format!("{}: ", self.labels[block.index()]) } else { "    ".to_owned() };
+            if index + 1 < nodes.len() || successors.is_empty() {
+                return start + &self.line(id);
+            }
+            let labels: Vec<_> = successors.iter().map(|next| &*self.labels[next.index()]).collect();
+            format!("{start}{} -> {}", self.line(id), labels.join(", "))
+        })
     }
 
     /// A stamp follows `as` where it says more than a reader can infer.
@@ -120,8 +163,7 @@ impl Printer<'_, '_> {
             |&index: &usize| inputs[index] != NodeId::NONE || kind.shape().input_at(index).arity == Arity::List;
         let end = (0..inputs.len()).rfind(matters).map_or(0, |last| last + 1);
         let shown = &inputs[usize::from(implies_first_input(kind))..end];
-        let mut fields = Fields::new(shown_stamp);
-        (kind.0.show_data)(g, id, &mut fields);
+        let fields = data(g, id, shown_stamp);
         let parts: Vec<_> = shown.iter().map(|&input| self.operand(input)).chain(fields.texts()).collect();
         if parts.is_empty() { format!("{kind:?}") } else { format!("{kind:?}({})", parts.join(", ")) }
     }

@@ -95,9 +95,14 @@ impl Metadata for ClassPath {
 
     fn call_at(&self, caller: FunctionId, operand: u32, kind: InvokeKind) -> Option<Linkage> {
         let (named_class, name, descriptor) = self.member(caller, Member::Call(kind, operand))?;
-        let method = self.resolve_method(named_class?, &name, &descriptor)?;
+        let method = match kind {
+            InvokeKind::Dynamic => self.link_dynamic(self.method(caller).holder, &name, &descriptor)?,
+            _ => self
+                .resolve_method(named_class?, &name, &descriptor)
+                .or_else(|| self.link_handle(named_class?, &name, &descriptor))?,
+        };
         let modifiers = self.method(method).modifiers;
-        let fits = modifiers.is_static() == (kind == InvokeKind::Static)
+        let fits = modifiers.is_static() == matches!(kind, InvokeKind::Static | InvokeKind::Dynamic)
             && !(kind == InvokeKind::Special && modifiers.is_abstract());
         fits.then_some(Linkage { method, named_class, appendix: None })
     }

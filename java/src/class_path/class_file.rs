@@ -20,7 +20,8 @@ const LATEST_RELEASE: u16 = 25;
 const MAX_PARAMETER_SLOTS: usize = 255;
 /// Where a `Code` attribute has the length of its instructions, which follow.
 const CODE_LENGTH_AT: usize = 4;
-/// The most bytes of text that are copied out of a constant pool. Each use copies, so a small file could take gigabytes.
+/// The most bytes of text that are copied out of a constant pool. Each use copies, so a small file could take
+/// gigabytes.
 const MAX_TEXT: usize = 64 << 20;
 
 /// An entry of the constant pool, with the entries that it refers to looked up.

@@ -2,6 +2,7 @@
 
 mod answers;
 mod class_file;
+mod dynamic;
 mod error;
 mod hierarchy;
 mod loading;
@@ -35,6 +36,9 @@ struct Loaded {
     size: i32,
 }
 
+/// A holder, a name and a descriptor.
+type MethodKey = (TypeId, Box<str>, Box<str>);
+
 /// The only objects of a world without a heap.
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Object {
@@ -45,7 +49,8 @@ enum Object {
 /// The [`Metadata`](crate::Metadata) of directories, jars, class files and a JDK's own classes.
 ///
 /// Every class counts as initialized, and the classes on the path as the only subclasses of each other. Access is not
-/// checked. `invokedynamic`, method handles and classes that cannot be loaded count as not yet linked.
+/// checked. `invokedynamic` and calls of handles go to methods of which nothing is known. Classes that cannot be
+/// loaded, and constants that only a JVM can make, count as not yet linked.
 pub struct ClassPath {
     jdk: Rc<JdkImage>,
     /// The JDK, and then the entries.
@@ -54,6 +59,8 @@ pub struct ClassPath {
     classes: RefCell<Vec<Rc<Loaded>>>,
     fields: RefCell<Vec<Rc<Field>>>,
     methods: RefCell<Vec<(Rc<Method>, MethodCode)>>,
+    /// The methods that stand in for dynamic calls.
+    natives: RefCell<HashMap<MethodKey, FunctionId>>,
     objects: RefCell<IndexSet<Object>>,
     problems: RefCell<IndexSet<ClassPathError>>,
     /// The direct subtypes of each class that are not the JDK's.
@@ -86,8 +93,22 @@ impl ClassPath {
         let entries = entries.iter().map(|entry| Source::open(entry.as_ref()));
         let sources = [Ok(Source::of_jdk(jdk.clone()))].into_iter().chain(entries).collect::<Result<_, _>>()?;
         let sources = RefCell::new(sources);
-        let (names, classes, fields, methods, objects, problems, subtypes, counts, failures) = Default::default();
-        Ok(Self { jdk, sources, names, classes, fields, methods, objects, problems, subtypes, counts, failures })
+        let (names, classes, fields, methods, natives, objects, problems, subtypes, counts, failures) =
+            Default::default();
+        Ok(Self {
+            jdk,
+            sources,
+            names,
+            classes,
+            fields,
+            methods,
+            natives,
+            objects,
+            problems,
+            subtypes,
+            counts,
+            failures,
+        })
     }
 
     /// The class with this name, written with dots or with slashes.

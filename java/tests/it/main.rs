@@ -3,6 +3,7 @@
 mod bad_code;
 mod bad_files;
 mod class_path;
+mod filter;
 mod fuzzing;
 mod model;
 mod parsing;

@@ -13,8 +13,6 @@ use sargasso_backend::{Assemble, Label, Register};
 use sargasso_backend_a64::assembler::{Jump, Mem, Width};
 use sargasso_backend_a64::registers::*;
 use std::sync::atomic::{Ordering, fence};
-use yaxpeax_arch::{Decoder, U8Reader};
-use yaxpeax_arm::armv8::a64::InstDecoder;
 
 pub const MISSING_FEATURES: &str = "the processor is no AArch64";
 pub const PINNED: [Register; 4] = [x(28), x(27), x(26), x(25)];
@@ -77,13 +75,4 @@ pub fn publish_code(code: &[u8]) -> std::io::Result<()> {
 #[inline]
 pub fn order_later_loads() {
     fence(Ordering::SeqCst);
-}
-
-/// One instruction a line, each after its offset.
-pub fn disassemble(instructions: &[u8]) -> String {
-    let line = |(index, word)| match InstDecoder::default().decode(&mut U8Reader::new(word)) {
-        Ok(instruction) => format!("{:>#6x}  {instruction}\n", 4 * index),
-        Err(error) => format!("{:>#6x}  ({error})\n", 4 * index),
-    };
-    instructions.chunks(4).enumerate().map(line).collect()
 }

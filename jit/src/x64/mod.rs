@@ -7,7 +7,6 @@ pub use sargasso_backend_x64::{Features, X64 as Native};
 pub use transitions::*;
 
 use crate::shapes::Exit;
-use iced_x86::{Decoder, DecoderOptions, Formatter, IntelFormatter};
 use sargasso_backend::{Label, Register};
 use sargasso_backend_x64::assembler::{Alu, Condition, Mem, Size};
 use sargasso_backend_x64::registers::*;
@@ -66,21 +65,3 @@ pub fn publish_code(_: &[u8]) -> std::io::Result<()> {
 /// An atomic exchange keeps later plain loads after it.
 #[inline]
 pub fn order_later_loads() {}
-
-/// One instruction a line, each after its offset.
-pub fn disassemble(instructions: &[u8]) -> String {
-    let (mut formatter, mut text) = (IntelFormatter::new(), String::new());
-    let options = formatter.options_mut();
-    options.set_hex_prefix("0x");
-    options.set_hex_suffix("");
-    options.set_uppercase_hex(false);
-    options.set_branch_leading_zeros(false);
-    options.set_show_branch_size(false);
-    options.set_space_after_operand_separator(true);
-    for instruction in Decoder::new(64, instructions, DecoderOptions::NONE) {
-        text += &format!("{:>#6x}  ", instruction.ip());
-        formatter.format(&instruction, &mut text);
-        text.push('\n');
-    }
-    text
-}

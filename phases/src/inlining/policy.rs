@@ -139,3 +139,7 @@ impl Policy for IntrinsicsOnly {
         Decision::decline("only intrinsics are inlined")
     }
 }
+
+/// The standard policies by name. The default comes first.
+pub const POLICIES: [(&str, &dyn Policy); 4] =
+    [("exploring", &Exploring), ("greedy", &Greedy), ("everything", &Everything), ("intrinsics", &IntrinsicsOnly)];

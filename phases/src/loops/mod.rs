@@ -120,6 +120,7 @@ fn restructure<R: Restructuring>(g: &mut Graph, cfg: &ControlFlow, change: R) {
             }
             let region = Region::close(g, cfg, &outline);
             allowance.pay_for(&region);
+            g.set_current_position(g.position(region.head));
             R::apply(g, the_loop, &region, plan, copies);
             changed_nests.extend((!cfg[the_loop.id].is_innermost).then_some(the_loop.id));
         }
