@@ -18,7 +18,7 @@ pub use sargasso_frontend::{
     Place, Primitive, Reference, ReturnType, Signature, SourceLine, Speculation, SpeculationLog, Type, Value, Variable,
 };
 pub use sargasso_ir::nodes::Order;
-pub use sargasso_ir::{FieldId, Scalar, TypeId};
+pub use sargasso_ir::{Budget, FieldId, OverBudget, Scalar, TypeId};
 pub use sargasso_jit::*;
 
 /// Compiling ahead of time, into an ELF object.

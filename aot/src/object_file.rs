@@ -239,7 +239,14 @@ impl Job<'_> {
     ) -> Result<(), Error> {
         let (mut linker, mut mistake) = (Linker::default(), None);
         let (runtime, target) = (self.scope.clone(), &mut backend.target(features, &mut linker));
-        let request = Request { runtime, target, observer: &mut VerifyingLast, dump: None, checks_allocation: false };
+        let request = Request {
+            runtime,
+            target,
+            observer: &mut VerifyingLast,
+            dump: None,
+            budget: Default::default(),
+            checks_allocation: false,
+        };
         let code = self.compiler.compile(request, |g| {
             mistake = front_end(g, self.scope).err();
             mistake.as_ref().map_or(Ok(()), |_| Err(Bailout::new("the function is wrong")))

@@ -108,6 +108,18 @@ pub trait Host<M: Machine> {
         lacks("stubs")
     }
 
+    /// Emits a [`FastPath`](sargasso_ir::nodes::FastPath) from its value's register to its result's, which may be the
+    /// same. Without a result it changes no register. If it has a stub, it may jump to `slow` to have that called.
+    fn fast_path(
+        &mut self,
+        a: &mut M::Assembler,
+        stub: u32,
+        registers: [Register; 2],
+        slow: Label,
+    ) -> Result<(), Bailout> {
+        lacks("fast paths of its own")
+    }
+
     /// Emits a deoptimization.
     fn trap(&mut self, a: &mut M::Assembler, trap: Trap, debug: DebugId) -> Result<(), Bailout> {
         lacks("deoptimization")

@@ -71,6 +71,8 @@ pub enum Op<Own, Check> {
     NativeCall,
     /// The check's, arguments, result. The number is the index of the call.
     Stub(u32),
+    /// Value, the stub's arguments, result. The number is the index of the call.
+    FastPath(u32),
     /// The carrier.
     Catch,
     /// The carrier.

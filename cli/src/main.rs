@@ -3,6 +3,7 @@
 mod graph;
 mod library;
 mod options;
+mod replay;
 mod text;
 
 use anyhow::{Context, Result};
@@ -32,6 +33,8 @@ enum Action {
     Options,
     /// Shows the graph of a Java method or of graph text: as text, as a picture, in the phase viewer, or for IGV
     Graph(graph::Graph),
+    /// Repeats one of a JVM's compilations from its recording, with no JVM
+    Replay(replay::Replay),
     /// Runs phases on a file of graph text, and prints the result
     Opt(text::Opt),
     /// Compiles a file of graph text, calls one of its functions, and prints the result
@@ -53,6 +56,7 @@ fn main() -> ExitCode {
         Action::Options => options::print(),
         Action::Graph(graph) => graph.execute(),
         Action::Completions { shell } => print_completions(shell),
+        Action::Replay(replay) => replay.execute(),
         Action::Opt(opt) => opt.execute(),
         Action::Run(run) => run.execute(),
         Action::Compile(compile) => compile.execute(),

@@ -9,7 +9,7 @@ pub use statistics::Timings;
 use dumping::Dumping;
 use sargasso_backend::{Allocator, CheckError, Code, Lir, Target, check};
 use sargasso_ir::analysis::Schedule;
-use sargasso_ir::{Bailout, Builder, GraphWorld, Runtime};
+use sargasso_ir::{Bailout, Budget, Builder, GraphWorld, OverBudget, Runtime};
 use sargasso_phases::{PhaseError, Runner, Suite};
 use sargasso_view::Dump;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -28,9 +28,19 @@ pub enum CompileError {
     /// The checker found the register allocation wrong.
     #[error(transparent)]
     Misallocated(#[from] CheckError),
+    /// It has taken more than it may.
+    #[error(transparent)]
+    OverBudget(#[from] OverBudget),
     /// The compiler, the front end or an extension panicked, with this message.
     #[error("a panic has ended the compilation: {0}")]
     Panicked(String),
+}
+
+impl CompileError {
+    /// What a compilation has unwound with.
+    pub fn of_panic(payload: Box<dyn std::any::Any + Send>) -> Self {
+        payload.downcast_ref().map_or_else(|| Self::Panicked(panic_message(&*payload)), |&over| Self::OverBudget(over))
+    }
 }
 
 impl From<PhaseError> for CompileError {
@@ -52,6 +62,8 @@ pub struct Request<'a> {
     pub observer: &'a mut dyn Observer,
     /// What keeps the graphs, the times and the code for people to look at, if anything does.
     pub dump: Option<&'a mut Dump>,
+    /// The most that it may take. Keeping a dump counts too.
+    pub budget: Budget,
     /// Whether to prove the register allocation right.
     pub checks_allocation: bool,
 }
@@ -98,11 +110,12 @@ impl Compiler {
     /// Whatever stopped this compilation, a panic included.
     pub fn compile(
         &mut self,
-        Request { runtime, target, observer, dump, checks_allocation }: Request<'_>,
+        Request { runtime, target, observer, dump, budget, checks_allocation }: Request<'_>,
         front_end: impl FnOnce(&mut Builder<'_, '_>) -> Result<(), Bailout>,
     ) -> Result<&Code, CompileError> {
         let mut observer = Dumping { observer, dump };
-        let outcome = self.run(Job { runtime, target, observer: &mut observer, checks_allocation }, front_end);
+        let job = Job { runtime, target, observer: &mut observer, checks_allocation };
+        let outcome = budget.enforce(|| self.run(job, front_end));
         observer.finish(outcome.as_ref().map(|()| &self.code), target);
         outcome.map(|()| &self.code)
     }
@@ -120,7 +133,7 @@ impl Compiler {
             workspace.world.clear();
             (workspace, outcome)
         }))
-        .map_err(|payload| CompileError::Panicked(panic_message(&*payload)))?;
+        .map_err(CompileError::of_panic)?;
         self.workspace = Some(workspace);
         outcome
     }
@@ -161,6 +174,7 @@ impl Workspace {
         if checks_allocation {
             timed(observer, "check-allocation", || check(lir, allocation))?;
         }
+        world.with_graph(|g| g.check_budget());
         lir.wants_origins = observer.dump.is_some();
         Ok(timed(observer, "emit", || target.emit(lir, allocation, code))?)
     }

@@ -16,7 +16,7 @@ const ALWAYS: &[&str] = &[
     "-Dsargasso.Statistics=true",
 ];
 
-const COLLECTORS: &[&str] = &["-XX:+UseG1GC", "-XX:+UseSerialGC", "-XX:+UseParallelGC"];
+const COLLECTORS: &[&str] = &["-XX:+UseG1GC", "-XX:+UseZGC", "-XX:+UseSerialGC", "-XX:+UseParallelGC"];
 
 /// Flags that one run in so many gets.
 const SOMETIMES: &[(u32, &str)] = &[

@@ -1,12 +1,13 @@
 //! The VM's offsets, constants and addresses. All are looked up by name, once.
 
-use crate::flags::Flags;
+use crate::flags::{Collector, Flags};
 use crate::{Address, Question, Vm};
 use sargasso_ir::nodes::MemoryType;
+use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
 
 /// What the VM says of itself at start-up.
-#[derive(Clone, Default, Debug)]
+#[derive(Clone, Default, Debug, Serialize, Deserialize)]
 pub struct VmConfiguration {
     /// The offsets of fields, the values of static fields, the constants and the addresses of functions, by C++ name.
     pub values: HashMap<String, i64>,
@@ -106,7 +107,7 @@ looked_up!(
         }
         "InstanceKlass::" {
             init_state = "_init_state", init_thread = "_init_thread", pool = "_constants", linked = "linked",
-            initializing = "being_initialized", initialized = "fully_initialized",
+            field_list = "_fieldinfo_stream", initializing = "being_initialized", initialized = "fully_initialized",
         }
         "KlassFlags::_misc_" {
             is_hidden = "is_hidden_class", has_finalizer = "has_finalizer", is_cloneable = "is_cloneable_fast",
@@ -114,7 +115,7 @@ looked_up!(
         "Array<Klass*>::" { list_length = "_length", list_items = "_data[0]" }
         "java_lang_Class::" { in_mirror = "_klass_offset", array_in_mirror = "_array_klass_offset" }
         "" {
-            element = "ObjArrayKlass::_element_klass",
+            element = "ObjArrayKlass::_element_klass", size = "CompilerToVM::Data::Klass_vtable_start_offset",
             speculated = "CompiledICData::_speculated_klass",
         }
     }
@@ -202,7 +203,7 @@ looked_up!(
             delayed_overflow = "SharedRuntime_throw_delayed_StackOverflowError_entry",
             empty_cache = "Universe_non_oop_bits", card_table = "cardtable_start_address",
             narrow_base = "Universe_narrow_oop_base", narrow_class_base = "Universe_narrow_klass_base",
-            constructor_name = "symbol_init",
+            constructor_name = "symbol_init", reports_allocations = "_should_notify_object_alloc",
         }
         "JVMCIRuntime::" {
             new_instance = "new_instance_or_null", new_array = "new_array_or_null",
@@ -222,6 +223,19 @@ looked_up!(
 );
 
 looked_up!(
+    /// ZGC's slow paths. Those that peek do not keep the object alive.
+    ZgcRoutines: Address {
+        "ZBarrierSetRuntime::" {
+            load = "load_barrier_on_oop_field_preloaded", load_weak = "load_barrier_on_weak_oop_field_preloaded",
+            peek_weak = "no_keepalive_load_barrier_on_weak_oop_field_preloaded",
+            peek_phantom = "no_keepalive_load_barrier_on_phantom_oop_field_preloaded",
+            before_store = "store_barrier_on_oop_field_without_healing",
+            before_exchange = "store_barrier_on_oop_field_with_healing",
+        }
+    }
+);
+
+looked_up!(
     /// The numbers of the installer's stream, and of deoptimization.
     Codes: u8 {
         "CodeInstaller::" {
@@ -231,6 +245,10 @@ looked_up!(
             entry_barrier = "ENTRY_BARRIER_PATCH", invoke_interface = "INVOKEINTERFACE",
             invoke_virtual = "INVOKEVIRTUAL", invoke_static = "INVOKESTATIC", invoke_special = "INVOKESPECIAL",
             poll = "POLL_FAR", return_poll = "POLL_RETURN_FAR",
+            before_color_shift = "Z_BARRIER_RELOCATION_FORMAT_LOAD_GOOD_BEFORE_SHL",
+            after_unmarked_mask = "Z_BARRIER_RELOCATION_FORMAT_MARK_BAD_AFTER_TEST",
+            after_store_mask = "Z_BARRIER_RELOCATION_FORMAT_STORE_BAD_AFTER_TEST",
+            after_good_color = "Z_BARRIER_RELOCATION_FORMAT_STORE_GOOD_AFTER_OR",
             site_call = "SITE_CALL", site_foreign = "SITE_FOREIGN_CALL", site_leaf = "SITE_FOREIGN_CALL_NO_DEBUG_INFO",
             site_safepoint = "SITE_SAFEPOINT", site_null_fault = "SITE_IMPLICIT_EXCEPTION", site_mark = "SITE_MARK",
             site_patch = "SITE_DATA_PATCH", site_handler = "SITE_EXCEPTION_HANDLER", patch_object = "PATCH_JOBJECT",
@@ -268,6 +286,8 @@ pub struct Config {
     pub addresses: Addresses,
     pub codes: Codes,
     pub flags: Flags,
+    /// Present if that is the collector.
+    pub zgc: Option<ZgcRoutines>,
     /// The offset of an array's first element, by the logarithm of an element's size.
     pub array_bases: [i32; 4],
     /// The VM's hand-written routines that exist on this processor, by their C++ names without the class.
@@ -282,15 +302,21 @@ impl Config {
         if &*vm.symbol(addresses.constructor_name) != "<init>" {
             return Err(Unsupported("Sargasso cannot read the names of classes in this build of the JDK.".to_owned()));
         }
+        let klass = KlassLayout::look_up(raw)?;
+        // The status of a class's fields is not exported. It is the last word, at most two after their list.
+        if !matches!(klass.size - klass.field_list, 16 | 24) {
+            return Err(Unsupported("Sargasso cannot read the fields of classes in this build of the JDK.".to_owned()));
+        }
         let is_routine = |name: &str| {
             name.strip_prefix("StubRoutines::_").or(name.strip_prefix("CompilerToVM::Data::")).map(str::to_owned)
         };
         Ok(Self {
             thread: ThreadLayout::look_up(raw)?,
-            klass: KlassLayout::look_up(raw)?,
+            klass,
             method: MethodLayout::look_up(raw)?,
             profile: ProfileLayout::look_up(raw)?,
             codes: Codes::look_up(raw)?,
+            zgc: (flags.collector == Collector::Z).then(|| ZgcRoutines::look_up(raw)).transpose()?,
             array_bases: ['B', 'S', 'I', 'J']
                 .map(|letter| vm.ask(&Question::ArrayBase(letter)).word().unwrap_or(0) as i32),
             routines: raw

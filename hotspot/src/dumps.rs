@@ -1,10 +1,14 @@
-//! Sends finished dumps to IGV or into files. No failure here stops the program.
+//! Sends finished dumps to IGV or into files, and recordings and diagnoses into files beside them. No failure here stops the program.
 
 use crate::Options;
+use crate::failures::Diagnosis;
 use crate::options::GraphTarget;
-use sargasso_view::{Detail, Dump, Format};
+use crate::replay::Recording;
+use sargasso_compiler::panic_message;
+use sargasso_view::{Detail, Dump, Format, save_new};
 use std::io::{self, Write};
 use std::net::{TcpStream, ToSocketAddrs};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::sync::Once;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -16,6 +20,7 @@ const PATIENCE: Duration = Duration::from_secs(10);
 /// The dumps of one VM.
 pub struct Dumps {
     options: Options,
+    is_wanted: bool,
     folder: PathBuf,
     uses_network: AtomicBool,
     folder_is_named: Once,
@@ -28,22 +33,26 @@ pub fn tell(line: &str) {
 }
 
 impl Dumps {
-    /// The dumps that the options ask for, if any.
-    pub fn new(options: &Options) -> Option<Self> {
+    pub fn new(options: &Options) -> Self {
         let target = if options.dump_format == Format::Bgv { options.graph_target } else { GraphTarget::File };
-        options.dump.as_ref().filter(|_| target != GraphTarget::Disable)?;
         let own_folder = || {
             let seconds = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
             let parent = Path::new(if options.dumps_as_graal { "graal_dumps" } else { "sargasso_dumps" });
             parent.join(format!("{seconds}-{}", std::process::id()))
         };
-        Some(Self {
+        Self {
+            is_wanted: options.dump.is_some() && target != GraphTarget::Disable,
             folder: options.dump_path.clone().unwrap_or_else(own_folder),
             uses_network: AtomicBool::new(target == GraphTarget::Network),
             options: options.clone(),
             folder_is_named: Once::new(),
             failure_is_told: Once::new(),
-        })
+        }
+    }
+
+    /// Whether the options ask for graphs.
+    pub fn is_wanted(&self) -> bool {
+        self.is_wanted
     }
 
     /// An empty dump of the method `name`.
@@ -52,10 +61,28 @@ impl Dumps {
         Dump::new(name).with_detail(move |phase| levels.as_ref().map_or(Detail::All, |levels| levels.detail_of(phase)))
     }
 
-    /// Hands over the dump of the compilation `id`.
+    /// Hands over the dump of the compilation `id`. Its code is in use by now, so not even a panic changes that.
     pub fn deliver(&self, dump: &Dump, id: u32) {
-        if !self.uses_network.load(Relaxed) || !self.send(dump) {
-            self.save(dump, id);
+        let deliver = || {
+            let is_empty = dump.failure().is_none() && dump.steps().iter().all(|step| step.graph.is_none());
+            if !is_empty && (!self.uses_network.load(Relaxed) || !self.send(dump)) {
+                self.note(dump.save(&self.folder, &format!("{id}-"), self.options.dump_format));
+            }
+        };
+        if let Err(payload) = catch_unwind(AssertUnwindSafe(deliver)) {
+            tell(&format!("Sargasso cannot dump {}: {}", dump.name().escape_debug(), panic_message(&*payload)));
+        }
+    }
+
+    pub fn save_recording(&self, recording: &Recording, id: u32) {
+        self.note(save_new(&self.folder, &format!("{id}-{}", recording.method()), "replay", &recording.to_bytes()));
+    }
+
+    pub fn save_diagnosis(&self, diagnosis: &Diagnosis, id: u32) {
+        let name = format!("{id}-{}", diagnosis.dump.name());
+        match diagnosis.archive().and_then(|archive| save_new(&self.folder, &name, "zip", &archive)) {
+            Ok(path) => tell(&format!("Sargasso has left its diagnosis in {}", path.display())),
+            failed => self.note(failed),
         }
     }
 
@@ -71,9 +98,9 @@ impl Dumps {
         false
     }
 
-    fn save(&self, dump: &Dump, id: u32) {
+    fn note(&self, saved: io::Result<PathBuf>) {
         let folder = self.folder.display();
-        match dump.save(&self.folder, &format!("{id}-"), self.options.dump_format) {
+        match saved {
             Ok(_) if self.options.dump_path.is_some() => {}
             Ok(_) => self.folder_is_named.call_once(|| tell(&format!("Sargasso writes dumps to {folder}"))),
             Err(error) => {

@@ -14,6 +14,8 @@ pub enum Collector {
     Cards,
     /// A log of overwritten references while it marks, and a log of cards.
     G1,
+    /// Colours in its references, which loads test too.
+    Z,
 }
 
 /// How the heap holds references.
@@ -63,7 +65,7 @@ struct Reader<'a>(&'a dyn Vm);
 
 impl Reader<'_> {
     fn number(&self, name: &'static str) -> i64 {
-        self.0.ask(&Question::Flag(name)).word().unwrap_or(0) as i64
+        self.0.ask(&Question::Flag(name.into())).word().unwrap_or(0) as i64
     }
 
     fn is_on(&self, name: &'static str) -> bool {
@@ -72,8 +74,7 @@ impl Reader<'_> {
 
     fn check_support(&self) -> Result<(), Unsupported> {
         let refusals = [
-            (self.is_on("UseZGC"), "-XX:+UseZGC; choose G1, Parallel or Serial"),
-            (self.is_on("UseShenandoahGC"), "-XX:+UseShenandoahGC; choose G1, Parallel or Serial"),
+            (self.is_on("UseShenandoahGC"), "-XX:+UseShenandoahGC; choose G1, ZGC, Parallel or Serial"),
             (!self.is_on("UseCompressedClassPointers"), "-XX:-UseCompressedClassPointers"),
             (self.number("UseSSE") < 4, "-XX:UseSSE below 4, nor a processor without SSE4.1"),
             (!self.is_on("UsePopCountInstruction"), "-XX:-UsePopCountInstruction, nor a processor without POPCNT"),
@@ -86,8 +87,11 @@ impl Reader<'_> {
         match () {
             () if self.is_on("UseG1GC") => Ok(Collector::G1),
             () if self.is_on("UseSerialGC") || self.is_on("UseParallelGC") => Ok(Collector::Cards),
+            () if self.is_on("UseZGC") => Ok(Collector::Z),
             () if self.is_on("UseEpsilonGC") => Ok(Collector::None),
-            () => Err(Unsupported("Sargasso does not know this collector; choose G1, Parallel or Serial.".to_owned())),
+            () => Err(Unsupported(
+                "Sargasso does not know this collector; choose G1, ZGC, Parallel or Serial.".to_owned(),
+            )),
         }
     }
 
@@ -121,7 +125,7 @@ impl Flags {
     ) -> Result<Self, Unsupported> {
         let flags = Reader(vm);
         flags.check_support()?;
-        let is_lightweight = flags.number("LockingMode") == object.lightweight_locking.into();
+        let is_lightweight = flags.number("LockingMode") == i64::from(object.lightweight_locking);
         Ok(Self {
             collector: flags.collector()?,
             references: flags.references(object, addresses),

@@ -1,35 +1,31 @@
-//! Serves the VM's requests, from a method's address to installed code.
+//! Serves the VM's requests: decides how often and how hard each is tried, and who hears of it.
 
+use crate::attempt::{self, Attempt, Effort, Installed, Setback};
 use crate::config::Config;
 use crate::dumps::{Dumps, tell};
-use crate::install::{self, Rejection};
-use crate::lowering::lower_runtime_operations;
+use crate::failures::{Diagnosis, Failures};
 use crate::metadata::VmMetadata;
-use crate::runtime::HotSpot;
-use crate::shapes::MethodShapes;
+use crate::options::FailureAction;
+use crate::replay::{Recording, Setting};
 use crate::statistics::Statistics;
 use crate::stubs::Stubs;
 use crate::watcher::Watcher;
-use crate::{Address, Options, Recorder, Unsupported, Vm, VmConfiguration, stress};
-use sargasso_backend::Backend;
-use sargasso_backend_x64::X64;
-use sargasso_compiler::{CompileError, Compiler, Observer, Request, panic_message};
-use sargasso_ir::runtime::Functions;
-use sargasso_ir::{Bailout, Graph};
-use sargasso_java::{Metadata, MethodName};
-use sargasso_phases::{Phase, Suite, UnknownPhase, suites};
+use crate::{Address, Options, Recorder, Unsupported, Vm, VmConfiguration};
+use sargasso_compiler::CompileError;
+use sargasso_ir::Budget;
+use sargasso_java::{MethodFilter, MethodName};
 use sargasso_view::Dump;
-use std::cell::RefCell;
+use serde::{Deserialize, Serialize};
+use std::cell::LazyCell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
-use std::time::Instant;
 
 /// How often a method is compiled for one request, if classes keep changing under it.
-const MAX_ATTEMPTS: usize = 3;
+const MAX_POSTPONEMENTS: usize = 3;
 
 /// A request to compile a method.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Task {
     /// The `Method`.
     pub method: Address,
@@ -45,40 +41,45 @@ pub struct Task {
 #[derive(Clone, PartialEq, Eq, Debug)]
 pub enum Outcome {
     /// Its code is in use.
-    Installed {
-        /// The bytes of bytecode in the method itself.
-        own_bytecodes: u32,
-        /// The bytes of bytecode that were inlined.
-        inlined_bytecodes: u32,
-        /// The size of the code.
-        code_bytes: u32,
-    },
+    Installed(Installed),
     /// The VM should ask again.
     Postponed,
     /// The method stays with C1, for this reason.
     Refused(String),
+    /// The compiler has failed, and the user wants the process to end then.
+    Fatal,
+}
+
+/// How the process's allocator tells what the calling thread holds, in bytes.
+#[derive(Clone, Copy)]
+pub struct MemoryMeter {
+    /// What it holds now.
+    pub in_use: fn() -> usize,
+    /// The most that it has held since this was last called.
+    pub take_peak: fn() -> usize,
 }
 
 /// The compiler of one VM. All of its compiler threads share it.
 pub struct Jit {
     config: Arc<Config>,
     options: Options,
-    dumps: Option<Dumps>,
+    meter: MemoryMeter,
+    /// What each recording starts with, if the options can lead to one.
+    setting: Option<Setting>,
+    dumps: Dumps,
+    failures: Failures,
     stubs: OnceLock<Result<Stubs, CompileError>>,
     statistics: Mutex<Statistics>,
 }
 
-fn suite(options: &Options) -> Result<Suite, UnknownPhase> {
-    let mut suite = suites::all();
-    suite.insert_before("lower-custom", Phase::required("lower-runtime-operations", lower_runtime_operations))?;
-    if options.stress.guards {
-        let seed = options.stress_seed;
-        let fail_guards = move |mut g: Graph| stress::fail_guards(&mut g, seed);
-        suite.insert_after("lower-guards", Phase::required("fail-guards", fail_guards))?;
-    }
-    let disabled: std::collections::BTreeSet<_> = options.disabled_phases.iter().collect();
-    disabled.into_iter().try_for_each(|name| suite.disable(name))?;
-    Ok(suite)
+/// One request while it is served.
+struct Service<'a> {
+    jit: &'a Jit,
+    vm: &'a Rc<dyn Vm>,
+    attempt: Attempt<'a>,
+    watcher: Watcher<'a>,
+    /// It takes questions to the VM, and most requests need none.
+    name: &'a dyn Fn() -> MethodName,
 }
 
 impl Jit {
@@ -86,21 +87,33 @@ impl Jit {
     ///
     /// # Errors
     /// If Sargasso would compile wrongly for this VM, or an option is wrong.
-    pub fn new(configuration: &VmConfiguration, vm: &dyn Vm) -> Result<Self, Unsupported> {
-        let (config, options) = (Config::new(configuration, vm)?, Options::parse(&configuration.properties)?);
+    pub fn new(configuration: VmConfiguration, vm: Rc<dyn Vm>, meter: MemoryMeter) -> Result<Self, Unsupported> {
+        let recorder = Recorder::new(vm);
+        let (config, options) = (Config::new(&configuration, &recorder)?, Options::parse(&configuration.properties)?);
         if !options.disabled_phases.is_empty() {
-            suite(&options).map_err(|error| Unsupported(format!("-Dsargasso.DisablePhases is wrong: {error}.")))?;
+            attempt::suite(&options)
+                .map_err(|error| Unsupported(format!("-Dsargasso.DisablePhases is wrong: {error}.")))?;
+        }
+        if let Some(levels) = &options.dump {
+            let phases = [
+                &["parse", "high", "mid", "low"],
+                &*attempt::suite(&options).map(|it| it.all_names()).unwrap_or_default(),
+            ]
+            .concat();
+            for pattern in levels.unknown_among(&phases) {
+                tell(&format!("Sargasso has no phase to dump for `{pattern}`; it has: {}", phases.join(", ")));
+            }
         }
         if !options.ignored.is_empty() {
             tell(&format!("Sargasso ignores these options of Graal's: {}", options.ignored.join(", ")));
         }
-        Ok(Self {
-            config: Arc::new(config),
-            dumps: Dumps::new(&options),
-            options,
-            stubs: OnceLock::new(),
-            statistics: Mutex::default(),
-        })
+        if options.show_configuration {
+            tell(&format!("Sargasso {} is the top-tier compiler", env!("CARGO_PKG_VERSION")));
+        }
+        let records = options.record_for_replay.is_some() || options.failure_action >= FailureAction::Diagnose;
+        let setting = records.then(|| Setting::new(configuration, &options, recorder.exchanges()));
+        let (dumps, (failures, stubs, statistics)) = (Dumps::new(&options), Default::default());
+        Ok(Self { config: Arc::new(config), options, meter, setting, dumps, failures, stubs, statistics })
     }
 
     /// The statistics so far, if the user has asked for them.
@@ -112,144 +125,135 @@ impl Jit {
         self.statistics.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// Frees the memory that the calling thread keeps for its next compilation.
+    pub fn release_memory(&self) {
+        attempt::drop_tools();
+        self.statistics().note_release((self.meter.in_use)());
+    }
+
     /// Compiles a method and installs it. Whatever goes wrong, a panic included, costs only this method.
     pub fn compile(&self, vm: &Rc<dyn Vm>, task: Task) -> Outcome {
-        let mut watcher = Watcher::new(&self.options);
-        let attempts = || {
-            (0..MAX_ATTEMPTS)
-                .map(|_| self.checked_attempt(vm, task, &mut watcher))
-                .find(|outcome| *outcome != Outcome::Postponed)
-        };
-        let panicked =
-            |payload: Box<_>| Some(Outcome::Refused(CompileError::Panicked(panic_message(&*payload)).to_string()));
-        let outcome = catch_unwind(AssertUnwindSafe(attempts)).unwrap_or_else(panicked).unwrap_or(Outcome::Postponed);
-        if self.options.statistics {
-            self.count(&outcome, &watcher, || name_of(&self.host(vm.clone(), task)));
-        }
-        outcome
+        let panicked = |payload| Outcome::Refused(CompileError::of_panic(payload).to_string());
+        catch_unwind(AssertUnwindSafe(|| self.serve(vm, task))).unwrap_or_else(panicked)
     }
 
-    fn count(&self, outcome: &Outcome, watcher: &Watcher, name: impl FnOnce() -> String) {
-        let name = matches!(outcome, Outcome::Refused(_)).then(name);
-        let mut statistics = self.statistics();
-        statistics.requests += 1;
-        watcher.timings.steps().for_each(|(step, time)| statistics.timings.add(step, time));
-        match *outcome {
-            Outcome::Installed { own_bytecodes, inlined_bytecodes, code_bytes } => {
-                statistics.installed += 1;
-                statistics.bytecodes[0] += u64::from(own_bytecodes);
-                statistics.bytecodes[1] += u64::from(inlined_bytecodes);
-                statistics.code_bytes += u64::from(code_bytes);
+    fn serve(&self, vm: &Rc<dyn Vm>, task: Task) -> Outcome {
+        let name = LazyCell::new(|| {
+            let metadata = VmMetadata::new(vm.clone(), self.config.clone(), task);
+            MethodName::of(&metadata, metadata.root())
+        });
+        let (Self { config, options, .. }, name) = (self, &|| name.clone());
+        let mut watcher = Watcher::new(options);
+        let (result, effort) = match self.stubs.get_or_init(|| Stubs::install(config, &**vm)) {
+            Ok(stubs) => {
+                let budget = Budget { memory_in_use: self.meter.in_use, ..options.budget };
+                let attempt = Attempt { config, options, stubs, task, effort: options.effort, budget };
+                let mut service = Service { jit: self, vm, attempt, watcher, name };
+                let result = service.compile();
+                watcher = service.watcher;
+                (result, service.attempt.effort)
             }
-            Outcome::Postponed => statistics.postponed += 1,
-            Outcome::Refused(ref reason) => statistics.note_refusal(reason, name.unwrap_or_default()),
-        }
-    }
-
-    fn host(&self, vm: Rc<dyn Vm>, task: Task) -> HotSpot {
-        HotSpot::new(VmMetadata::new(vm, self.config.clone(), task), self.options.policy(self.config.flags.inlines))
-    }
-
-    fn checked_attempt(&self, vm: &Rc<dyn Vm>, task: Task, watcher: &mut Watcher) -> Outcome {
-        let stubs = match self.stubs.get_or_init(|| Stubs::install(&self.config, &**vm)) {
-            Ok(stubs) => stubs,
-            Err(error) => return Outcome::Refused(error.to_string()),
+            Err(error) => (Err(error.clone().into()), options.effort),
         };
-        if !self.options.check_replay {
-            return self.delivering(task, self.attempt(vm.clone(), stubs, task, watcher));
+        if options.statistics {
+            let peak = (self.meter.take_peak)();
+            self.statistics().note(&result, effort > options.effort, &watcher.timings, peak, name);
         }
-        let recorder = Rc::new(Recorder::new(vm.clone()));
-        let outcome = self.delivering(task, self.attempt(recorder.clone(), stubs, task, watcher));
-        let replay = Rc::new(recorder.replay());
-        let repeats = self.attempt(replay.clone(), stubs, task, &mut Watcher::new(&self.options)).0 == outcome
-            && replay.was_followed();
-        if repeats {
-            outcome
+        match result {
+            Ok(installed) => Outcome::Installed(installed),
+            Err(Setback::ForNow) => Outcome::Postponed,
+            Err(setback) if setback.is_failure() && options.failure_action == FailureAction::ExitVM => Outcome::Fatal,
+            Err(setback) => Outcome::Refused(setback.to_string()),
+        }
+    }
+}
+
+impl Service<'_> {
+    fn compile(&mut self) -> Result<Installed, Setback> {
+        let mut postponements = 0;
+        loop {
+            match (self.try_once(), self.attempt.effort) {
+                (Err(Setback::ForNow), _) if postponements + 1 < MAX_POSTPONEMENTS => postponements += 1,
+                (Err(Setback::ForGood(CompileError::OverBudget(_))), Effort::Full) => {
+                    self.attempt.effort = Effort::LessInlining
+                }
+                (Err(Setback::ForGood(CompileError::OverBudget(_))), Effort::LessInlining) => {
+                    self.attempt.effort = Effort::Economy
+                }
+                (Err(setback), _) if setback.is_failure() => return self.fail(setback),
+                (result, _) => return result,
+            }
+        }
+    }
+
+    fn is_chosen_by(&self, filter: Option<&MethodFilter>) -> bool {
+        filter.is_some_and(|filter| filter.matches(&(self.name)()))
+    }
+
+    /// One try, with the trace, the dump and the recording that the options ask for.
+    fn try_once(&mut self) -> Result<Installed, Setback> {
+        let (Jit { options, dumps, .. }, id) = (self.jit, self.attempt.task.id);
+        let is_watched = (dumps.is_wanted() || options.trace_inlining)
+            && (options.method_filter.is_none() || self.is_chosen_by(options.method_filter.as_ref()));
+        let name = is_watched.then(|| (self.name)().without_parameters());
+        self.watcher.traced = name.clone().filter(|_| options.trace_inlining);
+        let mut dump = name.filter(|_| dumps.is_wanted()).map(|name| dumps.begin(&name));
+        let is_recorded = self.is_chosen_by(options.record_for_replay.as_ref());
+        let result = if is_recorded || options.check_replay {
+            let (result, recorder) = self.record(dump.as_mut());
+            if is_recorded {
+                dumps.save_recording(&self.recording(&recorder, &result), id);
+            }
+            if options.check_replay { self.check_replay(&recorder, result) } else { result }
         } else {
-            Outcome::Refused("the compilation does not repeat from its recording".to_owned())
-        }
-    }
-
-    /// The code is installed by now, so not even a panic in writing its dump changes the outcome.
-    fn delivering(&self, task: Task, (outcome, dump): (Outcome, Option<Dump>)) -> Outcome {
-        if let Some((dumps, dump)) = self.dumps.as_ref().zip(dump)
-            && let Err(payload) = catch_unwind(AssertUnwindSafe(|| dumps.deliver(&dump, task.id)))
-        {
-            tell(&format!("Sargasso cannot dump {}: {}", dump.name().escape_debug(), panic_message(&*payload)));
-        }
-        outcome
-    }
-
-    fn attempt(&self, vm: Rc<dyn Vm>, stubs: &Stubs, task: Task, watcher: &mut Watcher) -> (Outcome, Option<Dump>) {
-        thread_local!(static TOOLS: RefCell<Option<(Compiler, Backend<X64>)>> = const { RefCell::new(None) });
-        let host = Rc::new(self.host(vm.clone(), task));
-        let mut dump = watcher.begin(task.id, self.dumps.as_ref(), || method_name(&host));
-        // A panic outside the compiler proper drops the tools too.
-        let mut tools = TOOLS.take().unwrap_or_else(|| {
-            let options = self.options.clone();
-            (Compiler::new(move || suite(&options).expect("the options were checked at start-up")), Backend::default())
-        });
-        let result = self.compile_and_install(&host, &*vm, stubs, task, &mut tools, (watcher, dump.as_mut()));
-        TOOLS.set(Some(tools));
-        let outcome = match result {
-            Ok(code_bytes) => {
-                let sizes: Vec<_> = host
-                    .java
-                    .summary()
-                    .methods
-                    .iter()
-                    .map(|inlined| host.metadata.method(inlined.function).code_size)
-                    .collect();
-                Outcome::Installed { own_bytecodes: sizes[0], inlined_bytecodes: sizes[1..].iter().sum(), code_bytes }
-            }
-            Err(Rejection::ForNow) => Outcome::Postponed,
-            Err(Rejection::ForGood(reason)) => Outcome::Refused(reason.to_string()),
+            self.attempt.run(self.vm.clone(), &mut self.watcher, dump.as_mut())
         };
-        (outcome, dump)
+        dump.into_iter().for_each(|dump| dumps.deliver(&dump, id));
+        result
     }
 
-    /// Returns the size of the code.
-    fn compile_and_install(
-        &self,
-        host: &Rc<HotSpot>,
-        vm: &dyn Vm,
-        stubs: &Stubs,
-        task: Task,
-        (compiler, backend): &mut (Compiler, Backend<X64>),
-        (watcher, dump): (&mut Watcher, Option<&mut Dump>),
-    ) -> Result<u32, Rejection> {
-        let mut shapes = MethodShapes::new(host, stubs, task.entry.is_some(), self.options.stress.withheld_registers());
-        let target = &mut backend.target(self.config.flags.features, &mut shapes);
-        let request = Request {
-            runtime: host.clone(),
-            target,
-            observer: watcher,
-            dump,
-            checks_allocation: self.options.check_allocation || cfg!(debug_assertions),
-        };
-        let compiled = compiler.compile(request, |b| {
-            assert!(
-                !self.options.crash_at.as_ref().is_some_and(|filter| filter.matches(&method_name(host))),
-                "-Dsargasso.CrashAt asks for it"
-            );
-            host.java.parse(b, host.metadata.root(), task.entry)
-        });
-        let code = compiled.map_err(|error| Rejection::ForGood(Bailout::new(error.to_string())))?;
-        let start = Instant::now();
-        let installed = install::method(host, vm, &task, code, shapes);
-        watcher.timed("install", start.elapsed());
-        installed?;
-        if task.entry.is_none() {
-            host.metadata.note_compiled_size(host.metadata.root(), code.bytes.len() as u32);
+    fn record(&mut self, dump: Option<&mut Dump>) -> (Result<Installed, Setback>, Rc<Recorder>) {
+        let recorder = Rc::new(Recorder::new(self.vm.clone()));
+        (self.attempt.run(recorder.clone(), &mut self.watcher, dump), recorder)
+    }
+
+    fn recording(&self, recorder: &Recorder, result: &Result<Installed, Setback>) -> Recording {
+        let setting = self.jit.setting.clone().expect("the options ask for recordings");
+        Recording::new(setting, (self.name)().without_parameters(), &self.attempt, recorder.exchanges(), result)
+    }
+
+    fn check_replay(&self, recorder: &Recorder, result: Result<Installed, Setback>) -> Result<Installed, Setback> {
+        // A budget does not run out at the same place twice.
+        if matches!(result, Err(Setback::ForGood(CompileError::OverBudget(_)))) {
+            return result;
         }
-        Ok(code.bytes.len() as u32)
+        let (replay, attempt) = (Rc::new(recorder.replay()), Attempt { budget: Budget::default(), ..self.attempt });
+        let repeats = attempt.run(replay.clone(), &mut Watcher::new(attempt.options), None) == result;
+        if repeats && replay.was_followed() {
+            result
+        } else {
+            Err(Setback::Fault("the compilation does not repeat from its recording".to_owned()))
+        }
     }
-}
 
-fn name_of(host: &HotSpot) -> String {
-    host.java.function_name(host.metadata.root())
-}
-
-fn method_name(host: &HotSpot) -> MethodName {
-    MethodName::of(&*host.metadata, host.metadata.root())
+    /// Does what the options ask for on a failure. Compiling again to diagnose it may succeed.
+    fn fail(&mut self, setback: Setback) -> Result<Installed, Setback> {
+        let Jit { options, failures, dumps, .. } = self.jit;
+        let action = failures.next_action(options);
+        if action == FailureAction::Silent {
+            return Err(setback);
+        }
+        let name = (self.name)();
+        tell(&format!("Sargasso has failed to compile {}: {setback}", name.to_string().escape_debug()));
+        if action == FailureAction::Print {
+            return Err(setback);
+        }
+        let mut dump = Dump::new(&name.without_parameters());
+        let (result, recorder) = self.record(Some(&mut dump));
+        let diagnosis = Diagnosis { first: &setback, dump: &dump, recording: &self.recording(&recorder, &result) };
+        dumps.save_diagnosis(&diagnosis, self.attempt.task.id);
+        result
+            .and_then(|installed| if action == FailureAction::ExitVM { Err(setback.clone()) } else { Ok(installed) })
+            .map_err(|_| setback)
+    }
 }

@@ -4,10 +4,13 @@ use crate::{Answer, Question, Vm};
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
+/// A question with its answer.
+pub type Exchange = (Question, Answer);
+
 /// Passes questions on to a VM, and keeps them with their answers.
 pub struct Recorder {
     vm: Rc<dyn Vm>,
-    exchanges: RefCell<Vec<(Question, Answer)>>,
+    exchanges: RefCell<Vec<Exchange>>,
 }
 
 impl Recorder {
@@ -16,9 +19,13 @@ impl Recorder {
         Self { vm, exchanges: RefCell::default() }
     }
 
+    pub(crate) fn exchanges(&self) -> Vec<Exchange> {
+        self.exchanges.borrow().clone()
+    }
+
     /// A VM that gives the answers recorded so far.
     pub fn replay(&self) -> Replay {
-        Replay { exchanges: self.exchanges.borrow().clone(), next: Cell::new(0), has_strayed: Cell::new(false) }
+        Replay { exchanges: self.exchanges(), next: Cell::new(0), has_strayed: Cell::new(false) }
     }
 }
 
@@ -32,7 +39,7 @@ impl Vm for Recorder {
 
 /// Answers the recorded questions, in the recorded order.
 pub struct Replay {
-    exchanges: Vec<(Question, Answer)>,
+    exchanges: Vec<Exchange>,
     next: Cell<usize>,
     has_strayed: Cell<bool>,
 }

@@ -1,20 +1,20 @@
 //! Makes the compiler's rare paths common, for tests.
 
 use crate::lowering::machine::Machine;
+use crate::runtime::HotSpot;
 use sargasso_backend::RegisterSet;
 use sargasso_backend_x64::registers::*;
 use sargasso_ir::nodes::*;
 use sargasso_ir::{Builder, Graph, NodeId};
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::sync::atomic::AtomicU32;
 
 /// The names of the stresses, in the order of [`Stress`]'s fields.
 const NAMES: [&str; 4] = ["guards", "registers", "inlining", "phases"];
 /// One optional phase in so many is left out.
 const DROPPED_PHASES: u64 = 4;
 
-/// How often each place has run. Places share these by a hash, and only compiled code touches them.
-static COUNTERS: [AtomicU32; 1 << 16] = [const { AtomicU32::new(0) }; _];
+/// The number of counters of how often a place has run. Places share them by a hash.
+pub const STRESS_COUNTERS: usize = 1 << 16;
 
 /// What is stressed.
 #[derive(Clone, Copy, Debug, Default)]
@@ -62,18 +62,19 @@ pub fn drops_phase(seed: u64, phase: &str, turn: u32) -> bool {
 /// Puts a guard that fails now and then in front of each node that can deoptimize, with that node's state.
 pub fn fail_guards(g: &mut Graph, seed: u64) {
     let can_resume = |&id: &NodeId| g.kind(id).shape().deoptimizes && !g.is::<Deoptimize>(id);
+    let counters = HotSpot::of(g).metadata.stress_counters();
     for id in Vec::from_iter(g.nodes().filter(can_resume)) {
         let place = scramble((seed, g.id_limit(), id));
         g.build_before(id, |b| {
-            let is_spared = is_spared(b, place);
+            let is_spared = is_spared(b, counters, place);
             b.guard(is_spared, Trap { keeps_code: true, ..Trap::new(Reason::Constraint) });
         });
     }
 }
 
 /// The chance of a failure is about two in the number of runs so far, so a hot place does not take all the time.
-fn is_spared(b: &mut Builder, place: u64) -> NodeId {
-    let counter = b.i64(COUNTERS[place as usize % COUNTERS.len()].as_ptr().expose_provenance() as i64);
+fn is_spared(b: &mut Builder, counters: crate::Address, place: u64) -> NodeId {
+    let counter = b.i64((counters + 4 * (place % STRESS_COUNTERS as u64)) as i64);
     let runs = b.load(counter, 0, MemoryType::I32);
     let (runs, factor) = (b.add_constant(runs, 1), b.i32((place >> 32) as i32 | 1));
     b.store(counter, 0, MemoryType::I32, runs);

@@ -1,10 +1,12 @@
 //! The one way to ask the VM anything.
 
+use serde::{Deserialize, Serialize};
+
 /// An address in the VM's process: of a `Klass`, a `Method`, a constant pool, or the handle of an object.
 pub type Address = u64;
 
 /// Code and its metadata, in the form that HotSpot's installer reads.
-#[derive(Clone, PartialEq, Eq, Debug, Default)]
+#[derive(Clone, PartialEq, Eq, Hash, Debug, Default, Serialize, Deserialize)]
 pub struct Installation {
     /// Whether it is a method rather than a stub.
     pub is_method: bool,
@@ -23,7 +25,7 @@ pub struct Installation {
 /// A question, with the form of its answer. One that the VM cannot answer gives [`Answer::Nothing`].
 ///
 /// A class or a method in an answer stays loaded, and an object's handle valid, until the compilation ends.
-#[derive(Clone, PartialEq, Eq, Debug)]
+#[derive(Clone, PartialEq, Eq, Hash, Debug, Serialize, Deserialize)]
 #[allow(missing_docs)]
 pub enum Question {
     /// The unsigned integer of up to eight bytes at an address. Word.
@@ -33,7 +35,7 @@ pub enum Question {
     /// The text of a `Symbol`. Text.
     Symbol(Address),
     /// A flag that is a boolean or an integer. Word.
-    Flag(&'static str),
+    Flag(String),
     /// The offset of an array's first element, by the letter of its elements' type. Word.
     ArrayBase(char),
     /// The loaded class with this descriptor, as another class's loader sees it. Word.
@@ -101,6 +103,8 @@ pub enum Question {
     ReadField { object: Address, offset: i64, letter: char },
     /// The method at an offset of a `ResolvedMethodName`. Word.
     MethodIn { object: Address, offset: i32 },
+    /// The address of [`STRESS_COUNTERS`](crate::STRESS_COUNTERS) four-byte cells that only compiled code touches. Word.
+    StressCounters,
     /// Stores four bytes. Nothing.
     Write { address: Address, value: u32 },
     /// HotSpot's result code and the code's address. Words, or Text if the installer rejects the code.
@@ -108,7 +112,7 @@ pub enum Question {
 }
 
 /// The answer to a [`Question`].
-#[derive(Clone, PartialEq, Eq, Debug)]
+#[derive(Clone, PartialEq, Eq, Debug, Serialize, Deserialize)]
 pub enum Answer {
     /// There is none, or the VM threw an exception.
     Nothing,

@@ -1,35 +1,31 @@
-//! Watches one compilation: its times, and its graphs if they are to be traced or dumped.
+//! Watches one compilation: its times, and its inlining if that is to be traced. It also says which phases are left out.
 
-use crate::dumps::{Dumps, tell};
+use crate::attempt::Effort;
+use crate::dumps::tell;
 use crate::{Options, stress};
 use sargasso_compiler::{Observer, Timings};
 use sargasso_ir::{Graph, inlining};
-use sargasso_java::MethodName;
-use sargasso_view::Dump;
+use sargasso_phases::suites;
 use std::time::Duration;
 
 pub struct Watcher<'a> {
     options: &'a Options,
     pub timings: Timings,
     /// The method's name, if its inlining is to be traced.
-    traced: Option<String>,
+    pub traced: Option<String>,
     /// The compilation's seed for stress, and how many optional phases have had their turn.
     turn: (u64, u32),
+    effort: Effort,
 }
 
 impl<'a> Watcher<'a> {
     pub fn new(options: &'a Options) -> Self {
-        Self { options, timings: Timings::default(), traced: None, turn: (0, 0) }
+        Self { options, timings: Timings::default(), traced: None, turn: (0, 0), effort: Effort::Full }
     }
 
-    /// Starts a trace and returns a dump, as far as the options ask for those of this method.
-    pub fn begin(&mut self, id: u32, dumps: Option<&Dumps>, name: impl FnOnce() -> MethodName) -> Option<Dump> {
-        self.turn = (self.options.stress_seed ^ u64::from(id) << 32, 0);
-        let is_chosen = |name: &MethodName| self.options.method_filter.as_ref().is_none_or(|it| it.matches(name));
-        let name = (dumps.is_some() || self.options.trace_inlining).then(name).filter(is_chosen)?;
-        let name = format!("{}.{}", name.class, name.method);
-        self.traced = self.options.trace_inlining.then(|| name.clone());
-        dumps.map(|dumps| dumps.begin(&name))
+    /// Starts a try of the compilation `id`.
+    pub fn begin(&mut self, id: u32, effort: Effort) {
+        (self.turn, self.effort) = ((self.options.stress_seed ^ u64::from(id) << 32, 0), effort);
     }
 }
 
@@ -40,7 +36,8 @@ impl Observer for Watcher<'_> {
 
     fn skips(&mut self, phase: &str) -> bool {
         self.turn.1 += 1;
-        self.options.stress.phases && stress::drops_phase(self.turn.0, phase, self.turn.1)
+        self.effort == Effort::Economy && !suites::is_economical(phase)
+            || self.options.stress.phases && stress::drops_phase(self.turn.0, phase, self.turn.1)
     }
 
     fn wants_graphs(&self) -> bool {

@@ -10,6 +10,7 @@
 extern crate self as sargasso_ir;
 
 pub mod analysis;
+pub mod budget;
 mod builder;
 mod data;
 mod detached;
@@ -28,6 +29,7 @@ mod verifier;
 mod virtualize;
 
 pub use bevy_ecs;
+pub use budget::{Budget, OverBudget};
 pub use builder::{Builder, Label, Loop, Path, Values};
 pub use data::{Data, DataHeap, Probability};
 pub use detached::{DetachedGraph, Renumbering};

@@ -33,11 +33,16 @@ impl MethodName {
             parameters: method.signature().parameters().map(parameter).collect(),
         }
     }
+
+    /// `package.Class.method`.
+    pub fn without_parameters(&self) -> String {
+        format!("{}.{}", self.class, self.method)
+    }
 }
 
 impl std::fmt::Display for MethodName {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{}.{}({})", self.class, self.method, self.parameters.join(", "))
+        write!(f, "{}({})", self.without_parameters(), self.parameters.join(", "))
     }
 }
 
@@ -64,8 +69,10 @@ struct TypePattern {
 
 impl TypePattern {
     fn new(text: &str) -> Self {
-        let text = text.trim().replace("...", "[]").replace('/', ".");
-        Self { glob: WildMatch::new(if text.is_empty() { "*" } else { &text }), is_qualified: text.contains('.') }
+        let text = text.replace("...", "[] ").replace('/', ".");
+        // A parameter may come with its name, as in the source.
+        let text = text.split_whitespace().find(|word| *word != "final").unwrap_or("*");
+        Self { glob: WildMatch::new(text), is_qualified: text.contains('.') }
     }
 
     fn matches(&self, name: &str) -> bool {
@@ -83,8 +90,13 @@ impl Pattern {
         let wanted = text.trim_start_matches('~');
         let (name, list) = wanted.split_once('(').map_or((wanted, None), |(name, rest)| (name, rest.split(')').next()));
         let (class, method) = ["::", "#", "."].iter().find_map(|mark| name.rsplit_once(mark)).unwrap_or(("", name));
-        let types =
-            |list: &str| list.split([';', ',']).filter(|_| !list.trim().is_empty()).map(TypePattern::new).collect();
+        let types = |list: &str| {
+            without_type_arguments(list)
+                .split([';', ','])
+                .filter(|_| !list.trim().is_empty())
+                .map(TypePattern::new)
+                .collect()
+        };
         Self {
             excludes: wanted != text,
             class: TypePattern::new(class),
@@ -100,6 +112,15 @@ impl Pattern {
         };
         self.method.matches(&name.method) && self.class.matches(&name.class) && self.parameters.as_ref().is_none_or(fit)
     }
+}
+
+fn without_type_arguments(list: &str) -> String {
+    let mut depth = 0;
+    let is_outside = |c: &char| {
+        depth += i32::from(*c == '<') - i32::from(*c == '>');
+        depth == 0 && *c != '>'
+    };
+    list.chars().filter(is_outside).collect()
 }
 
 impl MethodFilter {

@@ -384,6 +384,11 @@ pub trait Metadata {
         false
     }
 
+    /// Whether the class writes its final fields outside its initializers, as one from before Java 9 may.
+    fn rewrites_finals(&self, class: TypeId) -> bool {
+        false
+    }
+
     /// Where the method's instructions come from, if its class says so.
     fn lines(&self, method: FunctionId) -> Option<Rc<Lines>> {
         None

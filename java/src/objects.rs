@@ -98,7 +98,7 @@ impl Java {
     /// The value of a field that the object has, if it will not change.
     fn settled_value(&self, object: ObjectId, id: FieldId, field: &Field) -> Option<Literal> {
         let holder = self.metadata.class(field.holder);
-        let is_final = field.modifiers.is_final();
+        let is_final = field.modifiers.is_final() && !self.metadata.rewrites_finals(field.holder);
         if field.modifiers.is_static() {
             // `System.setOut` and its kin write final fields.
             let is_stream = holder.is("java/lang/System") && matches!(&*field.name, "in" | "out" | "err");

@@ -52,7 +52,8 @@ impl InferStamp for RuntimeOperation {
 impl Memory for RuntimeOperation {
     fn effects(&self) -> Effects {
         match self.operation {
-            Operation::RegisterFinalizer => Effects::ANY,
+            // What an initializer has written must not be read before it is known to have ended.
+            Operation::RegisterFinalizer | Operation::IsInitialized => Effects::ANY,
             _ => Effects { reads: Location::Any, kills: Location::None },
         }
     }

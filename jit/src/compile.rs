@@ -173,6 +173,7 @@ impl Tools {
             target,
             observer,
             dump,
+            budget: compilation.jit.options.budget,
             checks_allocation: compilation.jit.options.verify,
         };
         let mut code = self.compiler.compile(request, |b| build(b))?.clone();

@@ -5,7 +5,7 @@ use crate::compilation::Compilation;
 use crate::definition::Definition;
 use crate::host::Arguments;
 use crate::{CallError, Caller, Frame};
-use sargasso_compiler::{CompileError, Observer, panic_message};
+use sargasso_compiler::{CompileError, Observer};
 use sargasso_frontend::{Callees, Reference};
 use sargasso_ir::interpreter::{Activation, Exit, FrameValues, Machine, Program};
 use sargasso_ir::nodes::Order;
@@ -38,8 +38,8 @@ pub fn prepare(
         Runner::new(suite, &mut world).run(&mut world, observer)?;
         Ok(world.with_graph(|g| Program::new(g))?)
     };
-    catch_unwind(AssertUnwindSafe(prepare))
-        .unwrap_or_else(|payload| Err(CompileError::Panicked(panic_message(&*payload))))
+    catch_unwind(AssertUnwindSafe(|| compilation.jit.options.budget.enforce(prepare)))
+        .unwrap_or_else(|payload| Err(CompileError::of_panic(payload)))
 }
 
 /// Withdraws the interpreter's roots, also in a panic.

@@ -46,3 +46,4 @@ pub use function::{Dynamic, Function};
 pub use host::HostFunction;
 pub use jit::{Jit, SafepointRequest, Statistics};
 pub use options::Options;
+pub use sargasso_compiler::CompileError;

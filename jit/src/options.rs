@@ -7,7 +7,7 @@ use sargasso_frontend::{FunctionType, Signature};
 use sargasso_ir::inlining::Policy;
 use sargasso_ir::nodes::Fail;
 use sargasso_ir::runtime::BareRuntime;
-use sargasso_ir::{Graph, Runtime, Scalar};
+use sargasso_ir::{Budget, Graph, Runtime, Scalar};
 use sargasso_phases::{Suite, UnknownPhase, suites};
 use sargasso_view::Dump;
 use std::sync::Arc;
@@ -33,6 +33,7 @@ pub struct Options {
     pub(crate) on_dump: Option<Box<DumpReader>>,
     pub(crate) suite_edits: Vec<Box<SuiteEdit>>,
     pub(crate) inlining_policy: Option<Box<dyn Policy + Send + Sync>>,
+    pub(crate) budget: Budget,
     pub(crate) verify: bool,
     pub(crate) interpret: bool,
     pub(crate) perf_map: bool,
@@ -52,6 +53,7 @@ impl Default for Options {
             on_dump,
             suite_edits,
             inlining_policy,
+            budget: Budget::default(),
             verify,
             interpret,
             perf_map,
@@ -110,6 +112,22 @@ impl Options {
     /// Switches all optional phases off that are listed so far.
     pub fn unoptimized(self) -> Self {
         self.phases(|suite| suite.optional_names().into_iter().try_for_each(|name| suite.disable(name)))
+    }
+
+    /// Compiles in the least time that gives fair code: it switches the optional phases off that are listed so far,
+    /// inlining among them, but for two cheap ones.
+    pub fn economy(self) -> Self {
+        self.phases(|suite| {
+            suite.keep_optional(suites::is_economical);
+            Ok(())
+        })
+    }
+
+    /// The most that one compilation may take. One that passes it ends with
+    /// [`CompileError::OverBudget`](crate::CompileError::OverBudget). It unwinds to get there, through your builder's
+    /// closure too, so a program with `panic = "abort"` cannot have a budget.
+    pub fn budget(self, budget: Budget) -> Self {
+        Self { budget, ..self }
     }
 
     /// Shows you each graph after each phase, with the names of the function and of the phase. The first is `parse`.

@@ -9,6 +9,7 @@
 mod handles;
 mod jni;
 mod live;
+mod memory;
 mod natives;
 mod startup;
 mod upcalls;

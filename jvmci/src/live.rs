@@ -3,12 +3,14 @@
 use crate::jni::heap::{self, Handle, NULL, NULL_CONSTANT};
 use crate::natives::{Native, Natives};
 use crate::upcalls::{CLASS, METHOD, OBJECT, PRIMITIVE};
-use sargasso_hotspot::{Address, Answer, Installation, Question, Vm};
+use sargasso_hotspot::{Address, Answer, Installation, Question, STRESS_COUNTERS, Vm};
 use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, Ordering};
 
 /// Where a `Symbol` has its length and its bytes. The VM exports neither, so start-up tests them on a known symbol.
 const SYMBOL_LENGTH: u64 = 4;
 const SYMBOL_BYTES: u64 = 6;
+
+static COUNTERS: [AtomicU32; STRESS_COUNTERS] = [const { AtomicU32::new(0) }; _];
 
 /// Reads an aligned integer, which other threads may be writing.
 ///
@@ -76,6 +78,7 @@ impl Vm for LiveVm {
                         .store(value, Ordering::Relaxed);
                     Answer::Nothing
                 }
+                Question::StressCounters => Answer::Word(COUNTERS.as_ptr().expose_provenance() as Address),
                 _ => heap::in_frame(|| self.call_natives(question)).unwrap_or(Answer::Nothing),
             }
         }
@@ -124,7 +127,7 @@ impl LiveVm {
         let n = self.natives;
         let word = |word: Option<u64>| word.map(Answer::Word);
         let result = match *question {
-            Question::Flag(name) => self.call(n.flag, [heap::string(name)]),
+            Question::Flag(ref name) => self.call(n.flag, [heap::string(name)]),
             Question::FindClass { ref descriptor, accessor } => {
                 self.call(n.find_class, [heap::string(descriptor), NULL, accessor, 0, 0])
             }

@@ -7,6 +7,7 @@ use sargasso_hotspot::{Jit, Unsupported, VmConfiguration};
 use std::ffi::CStr;
 use std::fmt::Display;
 use std::io::Write;
+use std::rc::Rc;
 use std::sync::OnceLock;
 
 pub struct Started {
@@ -37,6 +38,13 @@ pub fn refuse(reason: impl Display) -> ! {
     unsafe { libc::_exit(1) }
 }
 
+/// Ends the process for a failure that has been reported, with the status that Graal has for that.
+pub fn exit_for_failure() -> ! {
+    report();
+    // SAFETY: it does not return. The VM's own exit handlers expect its threads to have stopped.
+    unsafe { libc::_exit(255) }
+}
+
 extern "C" fn report() {
     if let Some(report) = started().and_then(|started| started.jit.report()) {
         _ = std::io::stderr().write_all(report.as_bytes());
@@ -57,7 +65,8 @@ fn connect() -> Result<Started, Unsupported> {
         .values
         .extend(pairs.chunks_exact(2).map(|pair| (heap::text(pair[0]), heap::get(pair[1], "value") as i64)));
     // SAFETY: HotSpot has called on this thread, and nothing is released meanwhile.
-    Ok(Started { jit: Jit::new(&configuration, &unsafe { LiveVm::new(natives) })?, natives })
+    let vm = Rc::new(unsafe { LiveVm::new(natives) });
+    Ok(Started { jit: Jit::new(configuration, vm, crate::memory::METER)?, natives })
 }
 
 fn call(native: Native<0>) -> Result<u64, Unsupported> {

@@ -118,7 +118,8 @@ fn compile(arguments: &[u64]) -> Handle {
     let outcome = jit.compile(&(Rc::new(unsafe { live::LiveVm::new(natives) }) as Rc<dyn Vm>), task);
     handles::release(natives);
     let fields: &[_] = match outcome {
-        Outcome::Installed { inlined_bytecodes, .. } => &[("inlinedBytecodes", inlined_bytecodes.into())],
+        Outcome::Installed(code) => &[("inlinedBytecodes", code.inlined_bytecodes.into())],
+        Outcome::Fatal => startup::exit_for_failure(),
         Outcome::Postponed => &[("failureMessage", heap::string("the code could not be installed yet")), ("retry", 1)],
         Outcome::Refused(reason) => &[("failureMessage", heap::string(&reason))],
     };

@@ -54,6 +54,7 @@ pub fn eliminate_conditions(mut g: Graph, mut cfg: ResMut<ControlFlow>, mut scra
     facts.latest.reset(&g, 0);
     open.clear();
     for &block in cfg.dominator_order() {
+        sargasso_ir::budget::tick();
         while let Some((_, added)) = open.pop_if(|(above, _)| !cfg.dominates(*above, block)) {
             facts.forget_since(added.start);
         }

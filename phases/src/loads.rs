@@ -96,6 +96,7 @@ pub fn eliminate_loads(mut g: Graph, mut cfg: ResMut<ControlFlow>, mut scratch: 
     scratch.saved.clear();
     scratch.saved_ranges.clear();
     for block in cfg.blocks() {
+        sargasso_ir::budget::tick();
         scratch.enter(&g, &cfg, block);
         cfg.control_nodes(block).iter().for_each(|&id| scratch.visit(&mut g, &cfg, id));
         let Scratch { known, saved, saved_ranges, unseen, .. } = &mut *scratch;

@@ -125,6 +125,11 @@ impl Suite {
         Ok(())
     }
 
+    /// Takes out the optional phases whose names `keeps` rejects.
+    pub fn keep_optional(&mut self, keeps: impl Fn(&str) -> bool) {
+        self.0.retain(|phase| !phase.optional || keeps(phase.name));
+    }
+
     /// The names of all phases, each once.
     pub fn all_names(&self) -> Vec<&'static str> {
         self.names(Phase::runs)

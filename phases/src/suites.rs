@@ -87,7 +87,19 @@ pub fn all() -> Suite {
     high().then(mid()).then(low())
 }
 
-/// One of these four suites, or else one of their phases.
+/// Whether an optional phase is part of [`economy`]. Those few save more in the back end than they cost.
+pub fn is_economical(phase: &str) -> bool {
+    ["fold-null-checks", "order-blocks"].contains(&phase)
+}
+
+/// The least that gives fair code, for when compile time matters most.
+pub fn economy() -> Suite {
+    let mut suite = all();
+    suite.keep_optional(is_economical);
+    suite
+}
+
+/// One of these five suites, or else one of their phases.
 ///
 /// # Errors
 /// If nothing has this name.
@@ -97,6 +109,7 @@ pub fn named(name: &str) -> Result<Suite, UnknownPhase> {
         "mid" => mid(),
         "low" => low(),
         "all" => all(),
+        "economy" => economy(),
         _ => Suite::from([all().into_phase(name)?]),
     })
 }

@@ -4,6 +4,7 @@
 
 mod aarch64;
 mod ahead_of_time;
+mod budgets;
 mod building;
 mod calls;
 mod collector;

@@ -202,3 +202,18 @@ fn a_range_check_leaves_its_loop_until_that_guess_fails() {
     function.define(build).unwrap();
     assert_eq!([call(10), call(11)], [(45, vec![]), (-1, vec![Some(10)])]);
 }
+
+#[test]
+fn an_object_that_is_allocated_below_a_fence_is_published_by_one() {
+    let publishes = |fence: &str| {
+        let text = format!(
+            "b0: Start\n x = Parameter(index: 0) : i64\n s = FrameState(function: f, offset: 0, locals: 0, stack: 0)\n Checkpoint(s)
+             o = NewObject(of: Point)\n StoreField(o, x, field: field8)\n {fence}\n c = Less(x, 0L)\n If(c, probability: 0.5) -> b1, b2
+             b1: Begin\n Blackhole(o)\n Return\n b2: Begin\n Return"
+        );
+        let after = sargasso::testing::after_named("analyze-escapes", &text);
+        assert!(after.find("If(") < after.find("NewObject"), "{after}");
+        after.contains("Publish(")
+    };
+    assert_eq!(["", "Fence(order: Release)"].map(publishes), [false, true]);
+}

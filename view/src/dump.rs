@@ -1,7 +1,7 @@
 //! The record of one compilation.
 
-use crate::Snapshot;
 use crate::snapshot::{Camera, Place, printable};
+use crate::{Snapshot, save_new};
 use sargasso_ir::text::Names;
 use sargasso_ir::{Graph, NodeId, inlining};
 use sargasso_phases::Observer;
@@ -10,9 +10,6 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
-
-/// A file's name stays well within what file systems take.
-const MAX_NAME_LENGTH: usize = 150;
 
 /// How many of the graphs a dump keeps. These are Graal's levels 0 to 3.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
@@ -192,34 +189,17 @@ impl Dump {
         self.graphs().map(graph).chain([ending]).collect()
     }
 
-    /// Writes a new file into `folder`, which is made if it is missing, and returns its path. The file's name is
-    /// `prefix`, the function's name as far as that is plain, and a number if that is needed to overwrite nothing.
+    /// Writes a file for [`save_new`] to name after `prefix` and the function, and returns its path.
     ///
     /// # Errors
-    /// If it cannot be written. No part of it is left then.
+    /// If it cannot be written.
     pub fn save(&self, folder: &Path, prefix: &str, format: Format) -> io::Result<PathBuf> {
         let (bytes, extension) = match format {
             Format::Bgv => (self.bgv()?, "bgv"),
             Format::Html => (self.html().into_bytes(), "html"),
             Format::Text => (self.text().into_bytes(), "txt"),
         };
-        let plain = |(index, c): (usize, char)| {
-            if c.is_ascii_alphanumeric() || index > 0 && ".-".contains(c) { c } else { '_' }
-        };
-        let stem: String =
-            prefix.chars().chain(self.name().chars()).take(MAX_NAME_LENGTH).enumerate().map(plain).collect();
-        std::fs::create_dir_all(folder)?;
-        let (mut path, mut count) = (folder.join(format!("{stem}.{extension}")), 1);
-        loop {
-            match std::fs::File::create_new(&path) {
-                Err(error) if error.kind() == io::ErrorKind::AlreadyExists => count += 1,
-                created => {
-                    let written = io::Write::write_all(&mut created?, &bytes);
-                    return written.inspect_err(|_| _ = std::fs::remove_file(&path)).map(|()| path);
-                }
-            }
-            path = folder.join(format!("{stem}-{count}.{extension}"));
-        }
+        save_new(folder, &format!("{prefix}{}", self.name()), extension, &bytes)
     }
 
     /// Gives the last step its graph, unless that is the same as before and `even_unchanged` is false.

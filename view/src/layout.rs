@@ -11,11 +11,19 @@ pub const SMALL_FONT: f64 = 10.0;
 /// The width of a character in a monospaced font, as a share of the font's size.
 const ADVANCE: f64 = 0.61;
 const MARGIN: f64 = 10.0;
-/// A part gets as many tries as the square of its number of links goes into this.
-const EFFORT: usize = 12_000;
+/// A mention that is further than this to the side of its node is moved there, if there is room.
+const FAR: f64 = 160.0;
+const NODE_GAP: f64 = 16.0;
 const MAX_TRIES: usize = 24;
 
 pub type Point = [f64; 2];
+
+/// A part gets as many tries as the square of its number of links goes into this.
+#[derive(Clone, Copy)]
+pub enum Effort {
+    Quick = 12_000,
+    Thorough = 300_000,
+}
 
 pub struct Layout {
     /// The top left corner of all that is drawn.
@@ -40,8 +48,8 @@ fn edge_label(link: &Link) -> EdgeLabel {
 }
 
 /// The library's heuristics depend much on the order of their input, so a small part is laid out in several ways.
-pub fn lay_out(part: &Part) -> Layout {
-    let tries = (EFFORT / part.links.len().pow(2).max(1)).clamp(1, MAX_TRIES);
+pub fn lay_out(part: &Part, effort: Effort) -> Layout {
+    let tries = (effort as usize / part.links.len().pow(2).max(1)).clamp(1, MAX_TRIES);
     let layouts = (0..tries as u64).map(|seed| lay_out_once(part, seed));
     layouts.min_by_key(|layout| layout.untidiness(part)).expect("there is a first try")
 }
@@ -49,7 +57,7 @@ pub fn lay_out(part: &Part) -> Layout {
 fn lay_out_once(part: &Part, seed: u64) -> Layout {
     let mut graph = Graph::new(GraphOptions { multigraph: true, ..GraphOptions::default() });
     let align = [None, Some("DL"), None, Some("DR")][seed as usize % 4].map(str::to_owned);
-    graph.set_graph(GraphLabel { nodesep: 16.0, edgesep: 10.0, ranksep: 34.0, align, ..GraphLabel::default() });
+    graph.set_graph(GraphLabel { nodesep: NODE_GAP, edgesep: 10.0, ranksep: 34.0, align, ..GraphLabel::default() });
     let shuffled = |count: usize| {
         let mut order = Vec::from_iter(0..count);
         if seed > 0 {
@@ -77,20 +85,51 @@ fn lay_out_once(part: &Part, seed: u64) -> Layout {
     };
     let (figures, links) =
         ((0..part.figures.len()).filter_map(figure), (0..part.links.len()).map(key).filter_map(link));
-    Layout::new([graph.graph().width, graph.graph().height], figures.collect(), links.collect())
+    let (corner, size) = Default::default();
+    let mut layout = Layout { corner, size, figures: figures.collect(), links: links.collect() };
+    part.links.iter().enumerate().for_each(|(index, link)| layout.bring_near(part, index, link));
+    layout.measure(part, graph.graph().height);
+    layout
 }
 
 impl Layout {
-    /// The library's own size leaves out the bends of edges.
-    fn new([width, height]: Point, figures: Vec<[Point; 2]>, links: Vec<(Vec<Point>, Point)>) -> Self {
-        let bends = || links.iter().flat_map(|(way, _)| way).map(|point| point[0]);
-        let (left, right) = (bends().fold(0.0, f64::min) - MARGIN, bends().fold(width, f64::max) + MARGIN);
-        Self {
-            corner: [left.floor(), -MARGIN],
-            size: [right - left, height + 2.0 * MARGIN].map(f64::ceil),
-            figures,
-            links,
-        }
+    /// The library orders each row for few crossings alone, and so can leave a mention at the other side of the picture.
+    fn bring_near(&mut self, part: &Part, index: usize, link: &Link) {
+        let [mention, node] =
+            if part.figures[link.upper].is_mention { [link.upper, link.lower] } else { [link.lower, link.upper] };
+        let [[[x, y], [width, height]], [[node_x, node_y], [node_width, node_height]]] =
+            [mention, node].map(|it| self.figures[it]);
+        let is_free = |x: &f64| {
+            let overlaps = |[centre, size]: &[Point; 2]| {
+                (centre[1] - y).abs() < height && (centre[0] - x).abs() < (size[0] + width + NODE_GAP) / 2.0
+            };
+            !self.figures.iter().any(overlaps)
+        };
+        let mut places =
+            (2..16).map(|step| node_x + f64::from(step / 2 * if step % 2 == 0 { 1 } else { -1 }) * 1.5 * NODE_GAP);
+        let is_far = part.figures[mention].is_mention && (x - node_x).abs() > FAR + (width + node_width) / 2.0;
+        let Some(x) = places.find(is_free).filter(|_| is_far) else { return };
+        let down = (node_y - y).signum();
+        let mut way = vec![
+            [x, y + down * height / 2.0],
+            [node_x + (x - node_x).clamp(-node_width / 3.0, node_width / 3.0), node_y - down * node_height / 2.0],
+        ];
+        let label = [(way[0][0] + way[1][0]) / 2.0, (way[0][1] + way[1][1]) / 2.0];
+        way.sort_by(|a, b| a[1].total_cmp(&b[1]));
+        (self.figures[mention][0][0], self.links[index]) = (x, (way, label));
+    }
+
+    /// The library's own width leaves out the bends of edges.
+    fn measure(&mut self, part: &Part, height: f64) {
+        let figures = self.figures.iter().map(|[centre, size]| (centre[0], size[0]));
+        let bends = self.links.iter().flat_map(|(way, _)| way).map(|point| (point[0], 0.0));
+        let labels = part.links.iter().zip(&self.links).filter(|(link, _)| !link.label.is_empty());
+        let spans = figures.chain(bends).chain(labels.map(|(link, (_, centre))| (centre[0], edge_label(link).width)));
+        let widen =
+            |[left, right]: Point, (x, width): (f64, f64)| [left.min(x - width / 2.0), right.max(x + width / 2.0)];
+        let [left, right] = spans.fold([f64::MAX, f64::MIN], widen);
+        (self.corner, self.size) =
+            ([(left - MARGIN).floor(), -MARGIN], [right - left, height].map(|it| (it + 2.0 * MARGIN).ceil()));
     }
 
     /// Edges that run sideways are what cross others, and what makes a picture wide.

@@ -7,6 +7,7 @@
 mod bgv;
 mod dot;
 mod dump;
+mod files;
 mod html;
 mod layout;
 mod picture;
@@ -15,5 +16,6 @@ mod style;
 mod svg;
 
 pub use dump::{Detail, Dump, Format, Step, UnknownStep};
+pub use files::save_new;
 pub use picture::Show;
 pub use snapshot::Snapshot;

@@ -8,13 +8,16 @@ use sargasso_ir::nodes::*;
 use sargasso_ir::{EdgeType, NodeId, Role};
 
 /// A graph with more visible nodes than this is drawn in parts, as a layout's time grows much faster than its size.
-const MAX_WHOLE: usize = 120;
+const MAX_WHOLE: usize = 100;
 /// The least and the most nodes of a part.
-const PART: std::ops::Range<usize> = 30..80;
-/// In a part, a value is named again if it stands more than so many nodes above its user.
+const PART: std::ops::Range<usize> = 25..60;
+/// An arm of a switch counts as so many nodes of its part, as arms stand side by side.
+const ARM_WEIGHT: usize = 5;
+/// In a graph of more visible nodes than this, a value is named again if it stands far above its user.
+const MAX_WITH_LONG_EDGES: usize = 40;
 const MAX_SPAN: usize = 16;
-/// Of a node's edges to be drawn, the rest are left to its text.
-const MAX_EDGES: usize = 64;
+/// Of the edges on one side of a node, so many are laid out. A mention counts the rest.
+const MAX_LINKS: usize = 24;
 
 /// What a picture shows besides control and data. By default that is nothing.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Debug)]
@@ -32,7 +35,7 @@ impl Show {
     pub const ALL: Self = Self { states: true, pis: true, ends: true };
 }
 
-#[derive(PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Figure {
     pub number: u32,
     pub label: String,
@@ -107,7 +110,7 @@ impl<'a> Picture<'a> {
     fn inputs(&self, node: &'a Node) -> impl Iterator<Item = Edge> + use<'a> {
         let (graph, show) = (self.graph, self.show);
         let is_drawn = move |edge: &Edge| !is_leaf(node) && (show.states || edge.field.edge_type != EdgeType::State);
-        node.input_edges().filter(is_drawn).take(MAX_EDGES).map(move |mut edge| {
+        node.input_edges().filter(is_drawn).map(move |mut edge| {
             while !show.pis && graph[edge.target].is::<Pi>() {
                 edge.target = graph[edge.target].inputs[0];
             }
@@ -170,17 +173,21 @@ impl<'a> Picture<'a> {
     /// The picture in parts, from the top down.
     pub fn parts(&self) -> Vec<Part> {
         let nodes = self.nodes();
-        if nodes.len() <= MAX_WHOLE {
-            return self.draw(&[&nodes], usize::MAX);
-        }
+        let (mut size, max_span) = (0, if nodes.len() <= MAX_WITH_LONG_EDGES { usize::MAX } else { MAX_SPAN });
         // The cuts depend on the nodes around them alone, so most parts stay the same from one phase to the next.
-        let mut size = 0;
         let ends_part = |node: &&Node| {
             let is_chosen = node.role().is_control() && node.id.number().wrapping_mul(0x9e37_79b9) >> 29 == 0;
-            size = if size + 1 >= PART.end || size >= PART.start && is_chosen { 0 } else { size + 1 };
-            size == 0
+            let is_arm = self.source_of(node.id).is_some_and(|(from, _)| self.graph[from].successors.len() > 2);
+            size += if is_arm { ARM_WEIGHT } else { 1 };
+            if size >= PART.end || size > PART.start && is_chosen {
+                size = 0;
+            }
+            size == 0 && nodes.len() > MAX_WHOLE
         };
-        self.draw(&nodes.split_inclusive(ends_part).collect::<Vec<_>>(), MAX_SPAN)
+        self.draw(&nodes.split_inclusive(ends_part).collect::<Vec<_>>(), max_span)
+            .into_iter()
+            .map(Part::thinned)
+            .collect()
     }
 
     fn draw(&self, groups: &[&[&'a Node]], max_span: usize) -> Vec<Part> {
@@ -204,7 +211,8 @@ impl<'a> Picture<'a> {
                 elsewhere => {
                     let mention = parts[part].mention(&self.graph[arrow.from]);
                     parts[part].link([mention, user], false, &arrow);
-                    if let Some((own, source)) = elsewhere.filter(|_| is_control) {
+                    let is_crowded = self.graph[arrow.to].inputs.len() > MAX_LINKS;
+                    if let Some((own, source)) = elsewhere.filter(|_| is_control || is_crowded) {
                         let mention = parts[own].mention(&self.graph[arrow.to]);
                         parts[own].link([source, mention], false, &arrow);
                     }
@@ -227,9 +235,43 @@ impl Figure {
 }
 
 impl Part {
-    fn mention(&mut self, node: &Node) -> usize {
-        self.figures.push(figure(node, true));
+    /// Without the links that a node has too many of, nor their mentions.
+    fn thinned(self) -> Self {
+        let (mut counts, mut left_out) =
+            (vec![[0; 2]; self.figures.len()], indexmap::IndexMap::<_, (usize, Stroke)>::new());
+        let (mut part, mut places) = (Self::default(), HashMap::new());
+        let Self { figures, links } = self;
+        let mut place =
+            |part: &mut Self, figure: usize| *places.entry(figure).or_insert_with(|| part.add(figures[figure].clone()));
+        (0..figures.len())
+            .filter(|&figure| !figures[figure].is_mention)
+            .for_each(|figure| _ = place(&mut part, figure));
+        for link in links {
+            let sides = [(link.upper, 0), (link.lower, 1)];
+            if let Some(side) = sides.into_iter().find(|&(figure, side)| counts[figure][side] == MAX_LINKS) {
+                left_out.entry(side).or_insert((0, link.stroke)).0 += 1;
+                continue;
+            }
+            sides.into_iter().for_each(|(figure, side)| counts[figure][side] += 1);
+            let [upper, lower] = [link.upper, link.lower].map(|figure| place(&mut part, figure));
+            part.links.push(Link { upper, lower, ..link });
+        }
+        for ((figure, side), (count, stroke)) in left_out {
+            let (label, own) = (format!("and {count} more"), place(&mut part, figure));
+            let more = part.add(Figure { label, sort: Sort::Input, is_mention: true, ..figures[figure] });
+            let [upper, lower] = if side == 0 { [own, more] } else { [more, own] };
+            part.links.push(Link { upper, lower, points_up: false, stroke, is_taut: true, label: String::new() });
+        }
+        part
+    }
+
+    fn add(&mut self, figure: Figure) -> usize {
+        self.figures.push(figure);
         self.figures.len() - 1
+    }
+
+    fn mention(&mut self, node: &Node) -> usize {
+        self.add(figure(node, true))
     }
 
     fn link(&mut self, [upper, lower]: [usize; 2], points_up: bool, arrow: &Arrow) {

@@ -33,6 +33,8 @@ pub struct Node {
     pub successors: Vec<NodeId>,
     pub touches_memory: bool,
     pub table: Option<Arc<SwitchTable>>,
+    /// The table's cases as successors with keys, in that order.
+    pub arms: Vec<(u32, i32)>,
     pub place: Arc<Place>,
     /// Its line of the scheduled text. A constant has none.
     pub line: String,
@@ -175,6 +177,9 @@ impl Camera {
     }
 
     fn node(&mut self, g: &Graph<'_>, id: NodeId, line: String) -> Node {
+        let table = g.get::<Switch>(id).map(|switch| switch.table);
+        let mut arms: Vec<_> = table.iter().flat_map(|table| &table.cases).map(|&(key, arm)| (arm, key)).collect();
+        arms.sort_unstable();
         Node {
             id,
             kind: g.kind(id),
@@ -183,7 +188,8 @@ impl Camera {
             inputs: g.inputs(id).to_vec(),
             successors: g.successors(id).to_vec(),
             touches_memory: g.effects(id) != Effects::NONE,
-            table: g.get::<Switch>(id).map(|switch| switch.table),
+            table,
+            arms,
             place: self.place(g, g.position(id)),
             line,
         }

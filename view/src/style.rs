@@ -265,7 +265,9 @@ pub fn input_name(user: &Node, edge: Edge) -> String {
 pub fn successor_name(node: &Node, edge: Edge) -> String {
     match (edge.field.name, &node.table) {
         (_, Some(table)) => {
-            let keys = table.cases.iter().filter(|case| case.1 as usize == edge.index).map(|case| case.0.to_string());
+            let first = node.arms.partition_point(|arm| (arm.0 as usize) < edge.index);
+            let keys =
+                node.arms[first..].iter().take_while(|arm| arm.0 as usize == edge.index).map(|arm| arm.1.to_string());
             let mut names: Vec<_> = (table.default as usize == edge.index)
                 .then(|| "default".to_owned())
                 .into_iter()

@@ -1,10 +1,13 @@
 //! Draws pictures as SVG.
 
-use crate::layout::{FONT, Point, SMALL_FONT, lay_out};
+use crate::layout::{Effort, FONT, Point, SMALL_FONT, lay_out};
 use crate::picture::{Figure, Link, Part, Picture};
 use crate::style::{INK, Sort, Stroke};
 use crate::{Show, Snapshot};
 use html_escape::encode_text;
+
+/// A picture with more parts is laid out quickly.
+const FEW_PARTS: usize = 3;
 
 /// A part that has been laid out.
 pub struct Drawing {
@@ -16,7 +19,9 @@ impl Snapshot {
     /// The picture as SVG. A large graph is drawn in parts, one below the other, where a small oval stands for a node
     /// that is far away.
     pub fn svg(&self, show: Show) -> String {
-        let drawings: Vec<_> = Picture::new(self, show).parts().iter().map(Drawing::of).collect();
+        let parts = Picture::new(self, show).parts();
+        let effort = if parts.len() <= FEW_PARTS { Effort::Thorough } else { Effort::Quick };
+        let drawings: Vec<_> = parts.iter().map(|part| Drawing::of(part, effort)).collect();
         let (mut height, mut body) = (0.0, String::new());
         let width = drawings.iter().map(|drawing| drawing.size[0]).fold(0.0, f64::max);
         for Drawing { size, elements } in drawings {
@@ -65,11 +70,11 @@ fn arrowhead(width: f32) -> f64 {
 }
 
 impl Drawing {
-    pub fn of(part: &Part) -> Self {
-        let layout = lay_out(part);
+    pub fn of(part: &Part, effort: Effort) -> Self {
+        let layout = lay_out(part, effort);
         let links = part.links.iter().zip(layout.links).map(|(link, (way, label))| draw_link(part, link, way, label));
         let figures = part.figures.iter().zip(layout.figures).map(|(figure, place)| draw_figure(figure, place));
-        let ([x, y], elements) = (layout.corner.map(f64::abs), links.chain(figures).collect::<String>());
+        let ([x, y], elements) = (layout.corner.map(|it| 0.0 - it), links.chain(figures).collect::<String>());
         Self { size: layout.size, elements: format!("<g transform=\"translate({x} {y})\">\n{elements}</g>\n") }
     }
 }

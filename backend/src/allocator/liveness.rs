@@ -112,6 +112,9 @@ impl Liveness {
 
     #[inline]
     fn propagate(&mut self, lir: &Lir, value: Value) {
+        if value.0.is_multiple_of(8) {
+            sargasso_ir::budget::tick();
+        }
         self.pending.extend_from_slice(self.using_blocks.get(value.0));
         self.block_marks[self.defining_block[value.index()] as usize] = value;
         while let Some(block) = self.pending.pop() {

@@ -88,6 +88,7 @@ pub(super) fn run(allocator: &mut Allocator, lir: &Lir, allocatable: RegisterSet
 
 impl Walk<'_> {
     fn walk_block(&mut self, block: u32) {
+        sargasso_ir::budget::tick();
         let lir = self.lir;
         let instructions = lir.blocks[block as usize].instructions.clone();
         (self.block, self.index) = (block, instructions.start);

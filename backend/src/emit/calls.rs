@@ -2,7 +2,7 @@
 
 use super::{Emitter, Outcome, SlowPath};
 use crate::operation::OnThrow;
-use crate::{Access, ArgumentPlace, Location, Machine, Stop};
+use crate::{Access, ArgumentPlace, Label, Location, Machine, Stop};
 use sargasso_ir::nodes::{Dispatch, Trap};
 use sargasso_ir::{FunctionId, ValueClass};
 
@@ -55,12 +55,30 @@ impl<M: Machine> Emitter<'_, M> {
 
     pub(super) fn stub(&mut self, call: u32) -> Outcome {
         let Some(check) = self.job.selection.stub_calls[call as usize].check else { return self.call_stub(call) };
-        let (slow, back) = (self.a.label(), self.a.label());
+        let slow = self.a.label();
         M::jump_if(self, check, slow);
-        self.a.bind(back);
-        let path = SlowPath::Stub { instruction: self.instruction, first_operand: self.operand, call, back };
-        self.slow_paths.all.push((slow, path));
+        self.call_stub_later(call, slow);
         Ok(())
+    }
+
+    pub(super) fn fast_path(&mut self, call: u32) -> Outcome {
+        let (from, slow, stub) = (self.register(), self.a.label(), &self.job.selection.stub_calls[call as usize]);
+        let to = match self.job.allocation.operands(self.job.lir, self.instruction).last() {
+            Some(&Location::Register(result)) if stub.has_result => result,
+            _ => from,
+        };
+        self.host.fast_path(self.a, stub.stub, [from, to], slow)?;
+        if !stub.arguments.is_empty() {
+            self.call_stub_later(call, slow);
+        }
+        Ok(())
+    }
+
+    /// Has the code at `slow` call a stub with the operands that are left, and come back here.
+    fn call_stub_later(&mut self, call: u32, slow: Label) {
+        let path =
+            SlowPath::Stub { instruction: self.instruction, first_operand: self.operand, call, back: self.a.here() };
+        self.slow_paths.all.push((slow, path));
     }
 
     pub(super) fn call_stub(&mut self, call: u32) -> Outcome {

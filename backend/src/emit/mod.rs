@@ -157,6 +157,7 @@ impl<M: Machine> Emitter<'_, M> {
                 self.clear_upper_halves();
             }
             Op::Stub(call) => self.stub(call)?,
+            Op::FastPath(call) => self.fast_path(call)?,
             Op::Catch => self.host.catch(self.a)?,
             Op::Unwind => self.host.unwind(self.a, &self.frame)?,
             Op::Return => self.leave(),

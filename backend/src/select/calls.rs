@@ -4,7 +4,7 @@ use super::{Rules, Selector};
 use crate::operation::{self, MAX_STUB_ARGUMENTS, OnThrow, Op, OpOf};
 use crate::{Access, ArgumentPlace, CallingConvention, Constraint, Machine, Stop};
 use sargasso_ir::nodes::*;
-use sargasso_ir::{NodeId, NodeList, ValueClass};
+use sargasso_ir::{NodeId, NodeList, Stamp, ValueClass};
 use smallvec::SmallVec;
 
 pub(super) fn add_rules<M: Machine>(rules: &mut Rules<M>) {
@@ -46,6 +46,12 @@ pub(super) fn add_rules<M: Machine>(rules: &mut Rules<M>) {
         call(s, id, s.g.items(arguments), &convention, Op::NativeCall);
     });
     rules.add(|s, id, StubCall { condition, arguments, stub, .. }| stub_call(s, id, condition, arguments, stub));
+    rules.add(|s, id, FastPath { value, arguments, stub, result }| {
+        s.read(value);
+        // The result is written before the stub is called.
+        let call = add_stub_call(s, (result != Stamp::Void).then_some(id), None, (arguments, Access::LateUse), stub);
+        s.emit_shared(Op::FastPath(call));
+    });
     rules.add(|s, id, SafepointCall { state, arguments, stub, .. }| {
         s.stop(Stop::Safepoint, state);
         stub_call(s, id, None, arguments, stub);
@@ -116,23 +122,36 @@ fn call<M: Machine>(
 }
 
 fn stub_call<M: Machine>(s: &mut Selector<M>, id: NodeId, condition: Option<NodeId>, arguments: NodeList, stub: u32) {
-    let (g, has_result) = (s.g, s.is_demanded(id));
-    if arguments.len() > MAX_STUB_ARGUMENTS || has_result && condition.is_some() {
-        return s.fail("a stub call has too many arguments, or both a condition and a result");
+    if s.is_demanded(id) && condition.is_some() {
+        return s.fail("a stub call has both a condition and a result");
     }
     let check = condition.map(|condition| M::check(s, condition));
+    let call = add_stub_call(s, s.is_demanded(id).then_some(id), check, (arguments, Access::Use), stub);
+    s.emit_shared(Op::Stub(call));
+}
+
+/// Adds the operands of a stub's arguments and its result, and returns the index of the call.
+fn add_stub_call<M: Machine>(
+    s: &mut Selector<M>,
+    result: Option<NodeId>,
+    check: Option<M::Check>,
+    (arguments, access): (NodeList, Access),
+    stub: u32,
+) -> u32 {
+    let g = s.g;
+    if arguments.len() > MAX_STUB_ARGUMENTS {
+        s.fail("a stub call has too many arguments");
+    }
     let add = |&argument: &NodeId| {
-        let mode = g.is::<Address>(argument).then(|| s.address(argument, Access::Use));
+        let mode = g.is::<Address>(argument).then(|| s.address(argument, access));
         mode.or_else(|| {
-            s.input(argument, Access::Use, Constraint::Any);
+            s.input(argument, access, Constraint::Any);
             None
         })
     };
     let modes = g.items(arguments).iter().map(add).collect();
-    if has_result {
-        s.define(id);
-    }
+    result.into_iter().for_each(|id| s.define(id));
     s.reserve_outgoing(8 * arguments.len().max(1) as u32);
-    s.selection.stub_calls.push(operation::StubCall { stub, check, arguments: modes, has_result });
-    s.emit_shared(Op::Stub(s.selection.stub_calls.len() as u32 - 1));
+    s.selection.stub_calls.push(operation::StubCall { stub, check, arguments: modes, has_result: result.is_some() });
+    s.selection.stub_calls.len() as u32 - 1
 }

@@ -50,7 +50,7 @@ pub fn compile(command: &Graph) -> Result<Dump> {
     let (name, known_problems) = (MethodName::of(&*classes, method), classes.problems());
     let policy = POLICIES.iter().find(|policy| policy.0 == command.inlining).context("there is no such policy")?.1;
     let java = Rc::new(Java::new(classes.clone()).with_policy(policy));
-    let mut dump = Dump::new(&format!("{}.{}", name.class, name.method));
+    let mut dump = Dump::new(&name.without_parameters());
     if let Some((text, file)) = source.zip(source_file(&classes, &java, input)) {
         dump.add_source(&file, &text);
     }
@@ -88,7 +88,7 @@ fn javac(jdk: &Jdk, file: &Path, class_path: &[PathBuf], folder: &Path) -> Resul
     let copy = Path::new(".").join(file.file_name().unwrap_or_default());
     fs::write(folder.join(&copy), &text)?;
     let entries = class_path.iter().map(std::path::absolute).collect::<Result<Vec<_>, _>>()?;
-    let roots = path.ancestors().skip(1).filter(|root| !root.to_string_lossy().contains(':'));
+    let roots = source_root(&path, &text).filter(|root| !root.to_string_lossy().contains(':'));
     let output = Command::new(jdk.tool("javac"))
         .current_dir(folder)
         .args(["-J-XX:TieredStopAtLevel=1", "-proc:none", "-nowarn", "-encoding", "UTF-8", "-d", "classes"])
@@ -99,6 +99,13 @@ fn javac(jdk: &Jdk, file: &Path, class_path: &[PathBuf], folder: &Path) -> Resul
     let messages = String::from_utf8_lossy(&output.stderr);
     ensure!(output.status.success(), "{} does not compile:\n{}", file.display(), messages.trim_end());
     Ok(text)
+}
+
+/// The folder that holds those of the file's package, if the file lies in them.
+fn source_root<'a>(file: &'a Path, text: &str) -> Option<&'a Path> {
+    let package = text.lines().find_map(|line| line.trim().strip_prefix("package ")?.split(';').next());
+    let folders = PathBuf::from_iter(package.into_iter().flat_map(|name| name.split('.')).map(str::trim));
+    file.parent().filter(|parent| parent.ends_with(&folders))?.ancestors().nth(folders.components().count())
 }
 
 /// What the positions of the input's methods call its file, which is with the folders of its package.
@@ -146,7 +153,12 @@ fn names<'a>(methods: impl IntoIterator<Item = &'a (FunctionId, MethodName)>) ->
 
 /// The input's one method, apart from constructors.
 fn only_method(classes: &ClassPath, input: &Path) -> Result<FunctionId> {
-    let methods = Methods::of(classes, classes.classes_in(0));
+    let mut methods = Methods::of(classes, classes.classes_in(0));
+    if has_extension(input, &["java"]) {
+        methods.all.retain(|(id, _)| {
+            classes.lines(*id).is_some_and(|lines| input.file_name() == Some((*lines.file).as_ref()))
+        });
+    }
     let all = methods.with_code(classes);
     match (&Vec::from_iter(all.iter().filter(|(_, name)| !name.method.starts_with('<')))[..], &methods.problem) {
         ([only], None) => Ok(only.0),
@@ -156,16 +168,32 @@ fn only_method(classes: &ClassPath, input: &Path) -> Result<FunctionId> {
     }
 }
 
-/// Looks in the input, then on the class path, and then in the JDK.
+/// The methods of the classes that a filter may mean: in the input, or else further afield. There the JDK's public
+/// packages come last but one.
+fn nearest(classes: &ClassPath, filter: &MethodFilter, looks_further: bool) -> Option<Methods> {
+    let public = || classes.class_names(true).into_iter().filter(|name| name.starts_with("java/")).collect();
+    let places: [&dyn Fn() -> Vec<String>; 4] =
+        [&|| classes.classes_in(0), &|| classes.class_names(false), &public, &|| classes.class_names(true)];
+    let fitting = |place: &&dyn Fn() -> Vec<String>| {
+        Vec::from_iter(place().into_iter().filter(|class| filter.may_match_in(&class.replace('/', "."))))
+    };
+    places[..if looks_further { 4 } else { 1 }]
+        .iter()
+        .map(fitting)
+        .find(|found| !found.is_empty())
+        .map(|found| Methods::of(classes, found))
+}
+
 fn find(classes: &ClassPath, wanted: &str) -> Result<FunctionId> {
     let (filter, has_class) = (MethodFilter::new(wanted), !MethodFilter::new(wanted).may_match_in("\0"));
-    let further = [false, true].into_iter().filter(|_| has_class).map(|of_jdk| classes.class_names(of_jdk));
-    for mut in_reach in [classes.classes_in(0)].into_iter().chain(further) {
-        in_reach.retain(|class| filter.may_match_in(&class.replace('/', ".")));
-        let (is_empty, methods) = (in_reach.is_empty(), Methods::of(classes, in_reach));
-        if !is_empty {
-            return choose(classes, &methods, &filter, wanted);
-        }
+    if let Some(methods) = nearest(classes, &filter, has_class) {
+        return choose(classes, &methods, &filter, wanted);
+    }
+    if let Some(methods) = nearest(classes, &MethodFilter::new(&format!("{wanted}.*")), true) {
+        return Err(candidates(
+            &format!("`{}` is a class; name one of its methods", wanted.escape_debug()),
+            names(methods.with_code(classes)),
+        ));
     }
     let problem = format!("there is no class for `{}`", wanted.escape_debug());
     let own = Methods::of(classes, classes.classes_in(0));
@@ -176,11 +204,12 @@ fn find(classes: &ClassPath, wanted: &str) -> Result<FunctionId> {
 fn choose(classes: &ClassPath, methods: &Methods, filter: &MethodFilter, wanted: &str) -> Result<FunctionId> {
     let mut matches: Vec<_> = methods.all.iter().filter(|(_, name)| filter.matches(name)).collect();
     // A whole name may also fit a nested class, or one in a package.
-    let is_exact =
-        |(_, name): &&(FunctionId, MethodName)| wanted.starts_with(&format!("{}.{}", name.class, name.method));
+    let is_exact = |(_, name): &&(FunctionId, MethodName)| wanted.starts_with(&name.without_parameters());
     if matches.iter().any(is_exact) {
         matches.retain(is_exact);
     }
+    let inherited = matches.is_empty().then(|| inherited(classes, methods, filter)).flatten();
+    matches.extend(&inherited);
     let wanted = wanted.escape_debug().to_string();
     match (&matches[..], &methods.problem) {
         ([(id, name)], _) if classes.method(*id).code_size == 0 => {
@@ -194,6 +223,18 @@ fn choose(classes: &ClassPath, methods: &Methods, filter: &MethodFilter, wanted:
         )),
         _ => Err(candidates(&format!("`{wanted}` is ambiguous; name one of these, in quotes"), names(matches))),
     }
+}
+
+/// The method that the one class inherits under that name, if it has just one.
+fn inherited(classes: &ClassPath, own: &Methods, filter: &MethodFilter) -> Option<(FunctionId, MethodName)> {
+    let (first, MethodName { class, .. }) =
+        own.all.first().filter(|first| own.all.iter().all(|it| it.1.class == first.1.class))?;
+    let mut superclasses =
+        std::iter::successors(Some(classes.method(*first).holder), |&it| classes.class(it).superclass);
+    let fits = |&id: &FunctionId| filter.matches(&MethodName { class: class.clone(), ..MethodName::of(classes, id) });
+    let found = superclasses
+        .find_map(|it| Some(Vec::from_iter(classes.methods_of(it).filter(fits))).filter(|found| !found.is_empty()))?;
+    (found.len() == 1).then(|| (found[0], MethodName::of(classes, found[0])))
 }
 
 /// Those whose names are most like the wanted one come first.

@@ -22,9 +22,9 @@ Examples:
   sargasso graph Foo.java Foo.add --after parse -o add.svg
   sargasso graph app.jar 'Foo.add(int, int)' -o add.html  every phase, in a page that needs no server
   sargasso graph String.hashCode -o hash.bgv           a method of the JDK, for IGV or Seafoam
-  sargasso graph gcd.sir --format dot | dot -Tpng > gcd.png
+  sargasso graph gcd.sir gcd --format dot | dot -Tpng > gcd.png
 
-There is no JVM here, and so no profile. From the mid suite on, objects and calls are those of a simple
+There is no JVM here, and so no profile. From the mid suite on, objects and calls are those of a simple \
 model. For HotSpot's own graphs and code, run `sargasso java -Dsargasso.Dump -Dsargasso.DumpFormat=html`.";
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -68,7 +68,7 @@ pub struct Graph {
     method: Option<String>,
     /// Shows the graph after `parse`, a phase, or the suite `high`, `mid` or `low`. PHASE:2 is its second run
     /// [default: high; for bgv, every phase]
-    #[arg(short, long, value_name = "PHASE")]
+    #[arg(short, long, value_name = "PHASE", value_hint = ValueHint::Other)]
     after: Option<String>,
     /// What to write [default: by the output's extension, or else text]
     #[arg(short, long, ignore_case = true)]
@@ -114,7 +114,9 @@ impl Graph {
         if let Some(input) = self.class_path.iter().map(Path::new).chain([&*self.input]).find(is_output) {
             bail!("the output would overwrite {}", input.display());
         }
-        let is_image = output.extension().is_some_and(|it| ["png", "pdf", "jpg"].iter().any(|own| it == *own));
+        let is_image = output
+            .extension()
+            .is_some_and(|it| ["png", "pdf", "jpg", "jpeg", "gif"].iter().any(|own| it.eq_ignore_ascii_case(own)));
         ensure!(
             !is_image || self.format.is_some(),
             "the formats are text, dot, svg, html and bgv; Graphviz makes others of dot"
@@ -131,8 +133,7 @@ impl Graph {
             (Format::Text, _) => print_file([graph()?.text()]).into(),
             (Format::Dot, _) => graph()?.dot(show).into(),
             (Format::Svg, _) => graph()?.svg(show).into(),
-            (Format::Html, None) => dump.html().into(),
-            (Format::Html, Some(after)) => dump.html_after(after)?.into(),
+            (Format::Html, _) => dump.html_with(after, show)?.into(),
             (Format::Bgv, None) => dump.bgv()?,
             (Format::Bgv, Some(after)) => graph()?.bgv(&format!("After {after}"))?,
         })

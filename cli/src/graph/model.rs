@@ -15,7 +15,7 @@ use sargasso_java::RuntimeOperation;
 use std::rc::Rc;
 
 const NOTE: &str = "This code is for x86-64-v3 and a model of a runtime, where allocating, locking, testing a subtype \
-    and deoptimizing are calls that lead nowhere.";
+    and deoptimizing are calls that lead nowhere. A constant object's address is left as 0.";
 const PINNED: &[Register] = &[R15, R14, R13, R12];
 
 /// What the model leaves to its runtime. The number shows in the graph.
@@ -48,6 +48,7 @@ impl Model {
             target,
             observer: &mut sargasso_phases::Verifying,
             dump: Some(&mut dump),
+            budget: Default::default(),
             checks_allocation: false,
         };
         _ = Compiler::new(suite).compile(request, front_end);

@@ -115,3 +115,27 @@ fn states_keep_the_arguments_for_a_debugger() {
 fn a_counted_loop_that_runs_long_reaches_a_safepoint() {
     Program::named("LongLoops").run(&["-Xbatch"], &[]).expect("collected\n");
 }
+
+#[test]
+fn a_static_field_is_not_read_before_its_class_is_known_to_be_initialized() {
+    let only = ["-Xbatch", "-XX:CompileCommand=quiet", "-XX:CompileCommand=compileonly,*Work::run"];
+    Program::named("InitializingLoop").run(&only, &[]).expect("42 42\n");
+}
+
+#[test]
+fn a_final_field_that_an_old_class_rewrites_is_no_constant() {
+    let only = ["-Xbatch", "-XX:CompileCommand=quiet", "-XX:CompileCommand=compileonly,Old::*"];
+    Program::named("RewrittenFinal").run(&only, &[]).expect("2\n");
+}
+
+#[test]
+fn raw_accesses_keep_a_referent_alive_and_heed_agents() {
+    let flags = ["-Xbatch", INTERNALS, "-XX:+UseG1GC", "-Xmx1g"];
+    let (run, dumps) = Program::named("RawAccess").dump("RawAccess.*", &flags, &[]);
+    run.expect("20000\n");
+    let has = |method: &str, kind| final_graphs(&dumps, &format!("RawAccess.{method}"))[0].contains(kind);
+    assert_eq!(
+        [has("inObject", "StubCall("), has("inArray", "StubCall("), has("allocate", "Guard(")],
+        [true, false, true]
+    );
+}

@@ -3,7 +3,7 @@
 use crate::harness::{JDK, Program, in_project, is_soak, sargasso};
 use std::fs;
 
-const COLLECTORS: [&str; 3] = ["-XX:+UseG1GC", "-XX:+UseSerialGC", "-XX:+UseParallelGC"];
+const COLLECTORS: [&str; 4] = ["-XX:+UseG1GC", "-XX:+UseZGC", "-XX:+UseSerialGC", "-XX:+UseParallelGC"];
 const VERIFIED_HEAP: &[&str] =
     &["-Xbatch", "-Xmx32m", "-XX:+UnlockDiagnosticVMOptions", "-XX:+VerifyBeforeGC", "-XX:+VerifyAfterGC"];
 

@@ -59,7 +59,9 @@ fn every_sort_of_input_gives_the_same_graph() {
     let expected = "sargasso-ir 1\n\nfunction p.Foo.add(i32, i32) -> i32\nb0: Start\n    v2 = Parameter(index: 0) : i32\n    \
         v3 = Parameter(index: 1) : i32\n    v4 = Add(v2, v3) : i32\n    Return(v4)\n";
     project.write("add.sir", expected);
-    for input in ["p/Foo.java", "saved/Foo.java", "classes", "classes/p/Foo.class", "foo.jar"] {
+    project.write("WEB-INF/classes/p/Foo.class", project.read("classes/p/Foo.class"));
+    run(Command::new(JDK.tool("jar")).current_dir(&project.0).args(["cf", "foo.war", "WEB-INF"])).success();
+    for input in ["p/Foo.java", "saved/Foo.java", "classes", "classes/p/Foo.class", "foo.jar", "foo.war"] {
         let run = project.graph(&format!("{input} Foo.add(int,int)")).success();
         assert_eq!((&*run.out, &*run.errors), (expected, ""));
     }
@@ -83,6 +85,17 @@ fn the_class_path_and_the_jdk_supply_further_classes() {
     for arguments in ["foo.jar java.lang.Integer.signum", "Integer.signum"] {
         assert!(project.graph(arguments).success().out.contains("function java.lang.Integer.signum(i32)"));
     }
+}
+
+#[test]
+fn a_source_file_needs_only_its_own_tree_and_its_one_method_no_name() {
+    let project = Project::new();
+    project.write("tree/q/User.java", "package q; class User { int call() { return Beside.one() + Outside.two(); } }");
+    project.write("tree/q/Beside.java", "package q; class Beside { static int one() { return 1; } }");
+    project.write("q/Outside.java", "package q; class Outside { static int two() { return 2; } }");
+    assert!(project.error("tree/q/User.java").contains("cannot find symbol"));
+    project.write("tree/q/Outside.java", project.read("q/Outside.java"));
+    assert!(project.graph("tree/q/User.java").success().out.contains("Return(3)"));
 }
 
 #[test]
@@ -115,6 +128,12 @@ fn a_missing_or_ambiguous_method_lists_the_candidates() {
     assert!(project.error("foo.jar outside").contains("p.Foo.outside() is abstract or native"));
     assert!(project.graph("classes/p/Bar.class").success().out.contains("function p.Bar.sum"));
     assert!(project.graph("foo.jar Foo.Inner.one").success().out.contains("Return(1)"));
+    assert!(
+        project
+            .error("foo.jar p.Bar")
+            .starts_with("sargasso: `p.Bar` is a class; name one of its methods:\n  p.Bar.<init>()")
+    );
+    assert!(project.graph("HashMap.toString").success().out.contains("function java.util.AbstractMap.toString"));
     project.write("two.sir", "function f()\nb0: Start\n Return\nfunction g()\nb0: Start\n Return\n");
     assert_eq!(project.error("two.sir h"), "sargasso: two.sir: there is no function `h`; there are:\n  f\n  g\n");
 }

@@ -8,6 +8,7 @@ mod command;
 mod compiled_code;
 mod corpus;
 mod dumps;
+mod failures;
 mod graph;
 mod harness;
 mod inlining;

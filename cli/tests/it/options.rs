@@ -71,7 +71,8 @@ fn a_panic_costs_only_its_method() {
 #[test]
 fn what_cannot_be_served_is_refused_at_start_up_in_one_sentence() {
     let cases = [
-        ("-XX:+UseZGC", "-XX:+UseZGC"),
+        ("-XX:+UseShenandoahGC", "-XX:+UseShenandoahGC"),
+        ("-Dsargasso.MaxCompilationMemory=much", "takes a size such as 256m, not `much`"),
         ("-XX:-UseCompressedClassPointers", "-XX:-UseCompressedClassPointers"),
         ("-XX:UseSSE=3", "-XX:UseSSE"),
         ("-XX:-UsePopCountInstruction", "-XX:-UsePopCountInstruction"),

@@ -109,6 +109,16 @@ fn search_and_the_inlining_tree_lead_to_nodes() {
 }
 
 #[test]
+fn a_node_that_is_copied_leads_to_the_code_of_each_copy() {
+    let source = "class Loop { static int run(int x) { for (int n = 0; n < 3; n++) x *= x + 1; return x; } }";
+    let mut browser = view("Loop.java", source, &["--after", "parse"]);
+    browser.click("#picture .node", "*");
+    assert_shows(&mut browser, "#history p", "unroll-fully");
+    assert_eq!(browser.texts("#instructions .row").concat().matches("imul").count(), 3);
+    browser.finish("copies");
+}
+
+#[test]
 fn names_from_the_input_stay_text() {
     let name = "</title></script><img src=x onerror=document.title='broken'>&lt;<!--";
     let text = format!(

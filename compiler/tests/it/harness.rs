@@ -33,7 +33,14 @@ impl Harness {
         front_end: impl FnOnce(&mut Builder<'_, '_>) -> Result<(), Bailout>,
     ) -> Result<Code, CompileError> {
         let target = &mut self.backend.target(self.features, host);
-        let request = Request { runtime: self.runtime.clone(), target, observer, dump: None, checks_allocation: true };
+        let request = Request {
+            runtime: self.runtime.clone(),
+            target,
+            observer,
+            dump: None,
+            budget: Default::default(),
+            checks_allocation: true,
+        };
         self.compiler.compile(request, front_end).cloned()
     }
 

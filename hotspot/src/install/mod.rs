@@ -20,6 +20,8 @@ pub enum Rejection {
     /// The classes have changed, or the code cache is full. Trying again may help.
     ForNow,
     ForGood(Bailout),
+    /// The installer has found it wrong, which is the compiler's fault.
+    Malformed(String),
 }
 
 struct Stream<'a> {
@@ -99,11 +101,9 @@ impl<'a> Stream<'a> {
         self.bytes[8..CHUNK_HEADER].copy_from_slice(&length.to_le_bytes());
         let installation = Installation { stream: self.bytes, code: self.code.bytes.clone(), ..installation };
         match vm.ask(&Question::Install(Box::new(installation))) {
-            Answer::Words(words) if words[0] == self.codes.installed.into() => Ok(words[1]),
+            Answer::Words(words) if words[0] == u64::from(self.codes.installed) => Ok(words[1]),
             Answer::Words(words) if words[0] < self.codes.first_permanent_failure.into() => Err(Rejection::ForNow),
-            Answer::Text(message) => {
-                Err(Rejection::ForGood(Bailout::new(format!("the installer rejects the code: {message}"))))
-            }
+            Answer::Text(message) => Err(Rejection::Malformed(message)),
             _ => Err(Rejection::ForGood(Bailout::new("the code is too large"))),
         }
     }
@@ -116,6 +116,7 @@ pub fn stub(config: &Config, vm: &dyn Vm, name: &str, code: &Code) -> Result<Add
     stream.send(vm, Installation::default()).map_err(|rejection| match rejection {
         Rejection::ForNow => Bailout::new("the code cache has no room for the stubs"),
         Rejection::ForGood(reason) => reason,
+        Rejection::Malformed(message) => Bailout::new(format!("the installer rejects a stub: {message}")),
     })
 }
 

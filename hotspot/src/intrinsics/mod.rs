@@ -39,5 +39,5 @@ fn config<'w>(site: &Site<'_, '_, 'w>) -> &'w Config {
 fn thread_handle(site: &mut Site, offset: i32, class: Option<&str>) -> NodeId {
     let stamp = class.and_then(|class| site.java.instances_named(class)).map_or(Stamp::REFERENCE, Stamp::from);
     let handle = site.b.load_from_thread(offset, MemoryType::I64);
-    site.b.load_reference(handle, 0, stamp)
+    crate::lowering::barriers::read_handle(config(site), site.b, handle, stamp)
 }

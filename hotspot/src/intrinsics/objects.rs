@@ -16,14 +16,21 @@ use sargasso_java::intrinsics::{Intrinsic, Site};
 pub fn find(config: &Config, class: &str, name: &str) -> Option<Intrinsic> {
     Some(match (class, name) {
         ("java/lang/Object", "hashCode") | ("java/lang/System", "identityHashCode") => Intrinsic::value(identity_hash),
+        // Only the VM can give the references in an instance's copy their colours.
+        ("java/lang/Object", "clone") if config.zgc.is_some() => {
+            Intrinsic::value(clone).when(knows_array).speculating()
+        }
         ("java/lang/Object", "clone") if config.flags.skips_initial_marks => {
             Intrinsic::value(clone).when(knows_array_or_instance).speculating()
         }
         ("java/lang/Class", "isInstance") => Intrinsic::value(is_instance),
         ("java/lang/Class", "isAssignableFrom") => Intrinsic::value(is_assignable_from).speculating(),
-        ("java/lang/ref/Reference" | "java/lang/ref/PhantomReference", "refersTo0") => Intrinsic::value(refers_to),
+        ("java/lang/ref/Reference", "refersTo0") => Intrinsic::value(|site| refers_to(site, Stub::Refers)),
+        ("java/lang/ref/PhantomReference", "refersTo0") => {
+            Intrinsic::value(|site| refers_to(site, Stub::PhantomRefers))
+        }
         ("jdk/internal/misc/Unsafe", "allocateInstance") => {
-            Intrinsic::value(allocate_instance).when(knows_concrete_class)
+            Intrinsic::value(allocate_instance).when(knows_concrete_class).speculating()
         }
         _ => return None,
     })
@@ -50,6 +57,10 @@ fn identity_hash(site: &mut Site) -> NodeId {
     let made = b.call_vm(Stub::IdentityHash, &[value], Stamp::I32);
     b.jump(&mut done, &[made]);
     b.bind(done).map_or(zero, |values| values[0])
+}
+
+fn knows_array(java: &Java, g: &Graph, call: &Call) -> bool {
+    g.reference_stamp(call.arguments[0]).bound.is_some_and(|class| java.metadata().class(class).element.is_some())
 }
 
 fn knows_array_or_instance(java: &Java, g: &Graph, call: &Call) -> bool {
@@ -121,13 +132,13 @@ fn is_assignable_from(site: &mut Site) -> NodeId {
     site.b.add(Or { x, y })
 }
 
-fn refers_to(site: &mut Site) -> NodeId {
+fn refers_to(site: &mut Site, stub: Stub) -> NodeId {
     let [reference, object] = site.arguments();
     let Some(offset) = HotSpot::of(site.b).metadata.referent_offset() else {
         return site.call_method().unwrap_or(NodeId::NONE);
     };
     let cell = site.b.add(Address::at(reference, offset));
-    site.b.call_stub(Stub::Refers, &[cell, object], Stamp::i32_range(0, 1))
+    site.b.call_stub(stub, &[cell, object], Stamp::i32_range(0, 1))
 }
 
 /// The class behind the argument of `allocateInstance`, if that cannot fail. A method handle of a constructor uses it.
@@ -145,6 +156,12 @@ fn knows_concrete_class(java: &Java, g: &Graph, call: &Call) -> bool {
 
 fn allocate_instance(site: &mut Site) -> NodeId {
     let of = concrete_class(site.java, site.b, site.arguments[1]).expect("the intrinsic applies");
+    // An agent that wants to hear of such allocations does so from the VM's own method.
+    let address = config(site).addresses.reports_allocations;
+    let flag = site.b.i64(address as i64);
+    let listeners = site.b.load(flag, 0, MemoryType::I32);
+    let is_unheard = site.b.equals_constant(listeners, 0);
+    site.guard(is_unheard);
     site.checkpoint();
     site.b.append(NewObject { state: None, of })
 }

@@ -3,6 +3,7 @@
 //! G1 keeps two tests inline: whether it is marking, and whether the card is a young region's. Each is one instruction
 //! that falls through, with no blocks of its own.
 
+use super::colors;
 use super::machine::{Machine, raw};
 use crate::config::Config;
 use crate::flags::{Collector, References};
@@ -35,19 +36,38 @@ fn decompress(config: &Config, b: &mut Builder, value: NodeId) -> NodeId {
 }
 
 pub fn read(config: &Config, b: &mut Builder, address: NodeId, access: Access, stamp: ReferenceStamp) -> NodeId {
+    if config.flags.collector == Collector::Z {
+        return colors::read(b, address, access, stamp.into());
+    }
     let machine = stored(config, access);
     let stamp = ReferenceStamp { narrow: machine.memory_type == MemoryType::Narrow, ..stamp }.into();
     let loaded = b.append(Read { address, state: None, access: machine, stamp });
     let (value, place) = (decompress(config, b, loaded), b.node::<Address>(address));
-    let may_be_weak = place.shift == 0 && (place.index.is_some() || place.displacement <= LAST_REFERENT_OFFSET);
+    let is_element = || {
+        let bound = if let Stamp::Reference(stamp) = b.stamp(place.base) { stamp.bound } else { None };
+        bound.is_some_and(|of| b.objects().element_stamp(of).is_some())
+    };
+    let may_be_weak = (place.index.is_some() || place.displacement <= LAST_REFERENT_OFFSET) && !is_element();
     if access.barrier == Barrier::Weak || access.barrier == Barrier::Unknown && may_be_weak {
         while_marking(config, b, Stub::KeepAlive, value);
     }
     value
 }
 
+/// The object behind one of the VM's handles, which is never compressed.
+pub fn read_handle(config: &Config, b: &mut Builder, handle: NodeId, stamp: Stamp) -> NodeId {
+    if config.flags.collector != Collector::Z {
+        return b.load_reference(handle, 0, stamp);
+    }
+    let address = b.add(Address::at(handle, 0));
+    colors::read(b, address, raw(MemoryType::Reference), stamp)
+}
+
 pub fn write(config: &Config, b: &mut Builder, address: NodeId, value: NodeId, access: Access) {
     let is_fresh = access.barrier == Barrier::Fresh && config.flags.skips_initial_marks;
+    if config.flags.collector == Collector::Z {
+        return colors::write(b, address, value, access, is_fresh);
+    }
     if !is_fresh {
         while_marking(config, b, Stub::BeforeStore, address);
     }
@@ -59,6 +79,9 @@ pub fn write(config: &Config, b: &mut Builder, address: NodeId, value: NodeId, a
 }
 
 pub fn exchange(config: &Config, b: &mut Builder, atomic: Atomic) -> NodeId {
+    if config.flags.collector == Collector::Z {
+        return colors::exchange(b, atomic);
+    }
     let (value, expected) =
         (compress(config, b, atomic.value), atomic.expected.map(|expected| compress(config, b, expected)));
     let old = b.append(Atomic { value, expected, access: stored(config, atomic.access), ..atomic });

@@ -2,6 +2,7 @@
 
 pub mod allocation;
 pub mod barriers;
+pub mod colors;
 pub mod locks;
 pub mod machine;
 mod operations;

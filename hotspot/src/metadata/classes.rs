@@ -82,6 +82,15 @@ impl VmMetadata {
         Klass { address, class: Rc::new(class), layout, primary_offset, loader_data, mirror: OnceCell::new() }
     }
 
+    /// Linking a class marks each final field that a method other than an initializer writes.
+    pub(super) fn has_rewritten_finals(&self, class: TypeId) -> bool {
+        const IS_REWRITTEN: u8 = 1 << 2;
+        let statuses = self.read_klass(class, self.config.klass.size - 8, 8);
+        let (address, length) = (statuses + self.config.method.tag_items as u64, self.vm.read(statuses, 0, 4) as u32);
+        let bytes = self.vm.ask(&Question::ReadBytes { address, length }).bytes();
+        bytes.is_none_or(|bytes| bytes.iter().any(|status| status & IS_REWRITTEN != 0))
+    }
+
     /// Only the boot and platform loaders define classes under `java/`, so any loader that has yet to ask would get the
     /// boot loader's.
     pub(super) fn find_loaded(&self, name: &str, context: Option<TypeId>) -> Option<TypeId> {

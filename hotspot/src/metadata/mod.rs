@@ -95,6 +95,7 @@ struct Caches {
     values: Memo<(ObjectId, i64), Option<Literal>>,
     declared_fields: Memo<TypeId, Rc<[FieldId]>>,
     instance_fields: Memo<TypeId, Rc<[FieldId]>>,
+    rewrites_finals: Memo<TypeId, bool>,
     lines: Memo<FunctionId, Option<Rc<Lines>>>,
 }
 
@@ -142,6 +143,10 @@ impl VmMetadata {
     /// The method being compiled.
     pub fn root(&self) -> FunctionId {
         self.method_at(self.task.method)
+    }
+
+    pub fn stress_counters(&self) -> Address {
+        self.vm.ask(&Question::StressCounters).word().unwrap_or(0)
     }
 
     /// What the VM keeps of a speculation, and gives back once it has failed.
@@ -262,6 +267,10 @@ impl Metadata for VmMetadata {
 
     fn same_object(&self, first: ObjectId, second: ObjectId) -> bool {
         first == second || self.vm.ask(&Question::SameObject(self.handle(first), self.handle(second))).is_true()
+    }
+
+    fn rewrites_finals(&self, class: TypeId) -> bool {
+        !self.class(class).is_boot && self.caches.rewrites_finals.get(class, || self.has_rewritten_finals(class))
     }
 
     fn read_field(&self, object: ObjectId, field: FieldId) -> Option<Literal> {

@@ -23,14 +23,20 @@ impl DumpLevels {
                 None if term.parse::<u32>().is_ok() => ("", detail(term)?),
                 None => term.strip_prefix('~').map_or((term, Detail::Basic), |pattern| (pattern, Detail::Nothing)),
             };
-            match pattern {
+            match in_our_words(pattern) {
                 "" | "*" => levels.otherwise = detail,
-                _ if pattern.contains(['*', '?']) => levels.terms.push((WildMatch::new(pattern), detail)),
-                _ => levels.terms.push((WildMatch::new(&format!("*{pattern}*")), detail)),
+                glob if glob.contains(['*', '?']) => levels.terms.push((WildMatch::new(glob), detail)),
+                part => levels.terms.push((WildMatch::new(&format!("*{part}*")), detail)),
             }
         }
         let wants_any = levels.terms.iter().map(|term| term.1).chain([levels.otherwise]).any(|it| it > Detail::Nothing);
         Ok(wants_any.then_some(levels))
+    }
+
+    /// The patterns that fit none of these phases.
+    pub(crate) fn unknown_among(&self, phases: &[&str]) -> Vec<String> {
+        let unknown = self.terms.iter().filter(|(pattern, _)| !phases.iter().any(|phase| pattern.matches(phase)));
+        unknown.map(|(pattern, _)| pattern.to_string().trim_matches('*').escape_debug().to_string()).collect()
     }
 
     /// How much is dumped of a phase or a suite. One that a term names is dumped whenever it changes the graph.
@@ -40,6 +46,18 @@ impl DumpLevels {
             Some(&(_, detail)) => detail,
             None => self.otherwise,
         }
+    }
+}
+
+/// Our name for one of Graal's best-known scopes.
+fn in_our_words(pattern: &str) -> &str {
+    match pattern.trim_end_matches("phase").trim_end_matches("tier") {
+        "inlining" => "inline",
+        "partialescape" | "escape" => "escapes",
+        "graphbuilder" | "parsing" => "parse",
+        "canonicalizer" => "canonicalize",
+        "conditionalelimination" => "conditions",
+        other => other,
     }
 }
 

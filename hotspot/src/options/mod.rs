@@ -6,7 +6,8 @@ mod table;
 pub use levels::DumpLevels;
 pub use table::{Definition, OPTIONS};
 
-use crate::{Stress, Unsupported};
+use crate::{Effort, Stress, Unsupported};
+use sargasso_ir::Budget;
 use sargasso_java::MethodFilter;
 use sargasso_phases::inlining::{self, Policy};
 use sargasso_view::Format;
@@ -29,6 +30,29 @@ pub enum GraphTarget {
     Network,
     /// Nowhere.
     Disable,
+}
+
+/// What is done when the compiler fails. Each does what those before it do.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Debug)]
+pub enum FailureAction {
+    /// The method is refused.
+    #[default]
+    Silent,
+    /// A line says so.
+    Print,
+    /// It is compiled again, which leaves an archive.
+    Diagnose,
+    /// The process ends.
+    ExitVM,
+}
+
+/// How a compilation is ended on purpose.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Crash {
+    /// As by a fault of the compiler's.
+    Panic,
+    /// As by a method that cannot be compiled.
+    Bailout,
 }
 
 /// What the user has asked for. [`OPTIONS`] says what each means.
@@ -54,7 +78,15 @@ pub struct Options {
     pub verify: bool,
     pub check_allocation: bool,
     pub check_replay: bool,
-    pub crash_at: Option<MethodFilter>,
+    pub crash_at: Option<(MethodFilter, Crash)>,
+    pub show_configuration: bool,
+    pub effort: Effort,
+    pub budget: Budget,
+    pub failure_action: FailureAction,
+    pub problems_per_action: u32,
+    pub record_for_replay: Option<MethodFilter>,
+    /// The options that were given and that a replay needs, as properties.
+    pub shaping: Vec<(String, String)>,
     /// The properties under Graal's prefixes that mean nothing here.
     pub ignored: Vec<String>,
 }
@@ -80,7 +112,10 @@ impl Options {
     fn set(&mut self, prefix: &str, name: &str, value: &str) -> Result<(), Unsupported> {
         let (is_graals, key) = (prefix != PREFIX, format!("-D{prefix}{}", name.escape_debug()));
         match OPTIONS.iter().find(|option| option.name == name && (option.is_graals_too || !is_graals)) {
-            Some(option) => (option.set)(self, value).map_err(|problem| Unsupported(format!("{key} {problem}.")))?,
+            Some(option) => {
+                (option.set)(self, value).map_err(|problem| Unsupported(format!("{key} {problem}.")))?;
+                self.shaping.extend(option.shapes_code.then(|| (format!("{PREFIX}{name}"), value.to_owned())));
+            }
             None if is_graals => self.ignored.push(key),
             None => return Err(Unsupported(format!("Sargasso has no option {key}; {}.", advice_on(name)))),
         }
@@ -90,12 +125,18 @@ impl Options {
         Ok(())
     }
 
+    /// Whether a property is an option that bears on what a compilation gives.
+    pub(crate) fn shapes_code(key: &str) -> bool {
+        OPTIONS.iter().any(|option| option.shapes_code && key.strip_prefix(PREFIX) == Some(option.name))
+    }
+
     /// What decides which calls are inlined. The parser inlines too, so it is not enough to leave the phase out.
-    pub(crate) fn policy(&self, may_inline: bool) -> &'static dyn Policy {
+    pub(crate) fn policy(&self, may_inline: bool, effort: Effort) -> &'static dyn Policy {
         match () {
             () if !may_inline || self.disabled_phases.iter().any(|phase| phase == "inline") => {
                 &inlining::IntrinsicsOnly
             }
+            () if effort > Effort::Full => &inlining::Frugal,
             () if self.stress.inlining => &inlining::Everything,
             () => inlining::POLICIES[self.inlining_policy].1,
         }

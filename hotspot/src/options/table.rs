@@ -1,11 +1,12 @@
 //! The one list of the options.
 
-use super::{DumpLevels, GraphTarget, Options};
-use crate::Stress;
+use super::{Crash, DumpLevels, FailureAction, GraphTarget, Options};
+use crate::{Effort, Stress};
 use sargasso_java::MethodFilter;
 use sargasso_phases::inlining::POLICIES;
 use sargasso_view::Format;
 use std::str::FromStr;
+use std::time::Duration;
 
 type Setter = fn(&mut Options, &str) -> Result<(), String>;
 
@@ -21,11 +22,13 @@ pub struct Definition {
     pub meaning: &'static str,
     /// Whether Graal has it too, so that it also answers to Graal's prefixes.
     pub is_graals_too: bool,
+    /// Whether it bears on what a compilation gives, so that a replay needs it.
+    pub(super) shapes_code: bool,
     pub(super) set: Setter,
 }
 
 const fn ours(name: &'static str, form: &'static str, meaning: &'static str, set: Setter) -> Definition {
-    Definition { name, form, default: "", meaning, is_graals_too: false, set }
+    Definition { name, form, default: "", meaning, is_graals_too: false, shapes_code: false, set }
 }
 
 const fn graals(name: &'static str, form: &'static str, meaning: &'static str, set: Setter) -> Definition {
@@ -36,10 +39,80 @@ impl Definition {
     const fn by_default(self, default: &'static str) -> Self {
         Self { default, ..self }
     }
+
+    const fn shaping_code(self) -> Self {
+        Self { shapes_code: true, ..self }
+    }
 }
 
 /// All options.
 pub const OPTIONS: &[Definition] = &[
+    graals(
+        "ShowConfiguration",
+        "none|info",
+        "Prints one line to standard error when the JVM has loaded Sargasso.",
+        |options, value| choice(value, [("none", false), ("info", true), ("verbose", true)]).map(|it| options.show_configuration = it),
+    )
+    .by_default("none"),
+    graals(
+        "CompilerConfiguration",
+        "community|economy",
+        "With `economy`, only small methods are inlined and few phases run, so compiling is quick and the code slower.",
+        |options, value| {
+            choice(value, [("community", Effort::Full), ("economy", Effort::Economy)]).map(|it| options.effort = it)
+        },
+    )
+    .by_default("community"),
+    ours(
+        "MaxCompilationMemory",
+        "BYTES[k|m|g]",
+        "The most memory that a compiler thread may hold. A method that passes this or the next two is tried with less \
+         inlining, then in economy, and then refused.",
+        |options, value| size(value).map(|it| options.budget.memory = it),
+    )
+    .by_default("256m").shaping_code(),
+    ours(
+        "MaxCompilationNodes",
+        "NUMBER",
+        "The most nodes that a graph may have.",
+        |options, value| number(value, "a whole number").map(|it| options.budget.nodes = it),
+    )
+    .by_default("200000").shaping_code(),
+    ours(
+        "MaxCompilationTime",
+        "SECONDS",
+        "The longest that one try at a method may take, in elapsed time.",
+        |options, value| {
+            let time = value.trim_end_matches('s').parse().ok().and_then(|it| Duration::try_from_secs_f64(it).ok());
+            options.budget.time = time.ok_or_else(|| format!("takes a number of seconds, not `{}`", value.escape_debug()))?;
+            Ok(())
+        },
+    )
+    .by_default("30").shaping_code(),
+    graals(
+        "CompilationFailureAction",
+        "Silent|Print|Diagnose|ExitVM",
+        "What is done when the compiler fails, besides refusing the method. `Print` prints a line. `Diagnose` also compiles \
+         again, and leaves an archive under DumpPath with the error, the graphs and a replay file. `ExitVM` then ends the process.",
+        |options, value| {
+            use FailureAction::*;
+            choice(value, [("Silent", Silent), ("Print", Print), ("Diagnose", Diagnose), ("ExitVM", ExitVM)]).map(|it| options.failure_action = it)
+        },
+    )
+    .by_default("Silent"),
+    graals(
+        "MaxCompilationProblemsPerAction",
+        "NUMBER",
+        "After so many failures `Diagnose` becomes `Print`, and after as many more `Silent`. With 0 it never does.",
+        |options, value| number(value, "a whole number").map(|it| options.problems_per_action = it),
+    )
+    .by_default("2"),
+    ours(
+        "RecordForReplay",
+        "METHODS",
+        "Leaves a file under DumpPath for each compilation of these methods, for `sargasso replay`.",
+        |options, value| methods(value).map(|it| options.record_for_replay = Some(it)),
+    ),
     ours(
         "Statistics",
         "true",
@@ -102,10 +175,10 @@ pub const OPTIONS: &[Definition] = &[
         "Prints each compilation's calls to standard error, as a tree with what was decided of each and why.",
         |options, value| switch(value).map(|it| options.trace_inlining = it),
     ),
-    ours("InliningPolicy", "exploring|greedy|everything|intrinsics", "What decides which calls are inlined.", |options, value| {
+    ours("InliningPolicy", "exploring|greedy|frugal|everything|intrinsics", "What decides which calls are inlined.", |options, value| {
         choice(value, POLICIES.map(|policy| policy.0).into_iter().zip(0..)).map(|it| options.inlining_policy = it)
     })
-    .by_default("exploring"),
+    .by_default("exploring").shaping_code(),
     ours(
         "DisablePhases",
         "PHASES",
@@ -114,16 +187,16 @@ pub const OPTIONS: &[Definition] = &[
             options.disabled_phases = list(value);
             Ok(())
         },
-    ),
+    ).shaping_code(),
     ours("Verify", "true", "Verifies the graph after each phase. Debug builds always do.", |options, value| {
         switch(value).map(|it| options.verify = it)
-    }),
+    }).shaping_code(),
     ours(
         "CheckAllocation",
         "true",
         "Proves each register allocation and reference map. Debug builds always do.",
         |options, value| switch(value).map(|it| options.check_allocation = it),
-    ),
+    ).shaping_code(),
     ours(
         "CheckReplay",
         "true",
@@ -136,14 +209,21 @@ pub const OPTIONS: &[Definition] = &[
         "Makes rare paths common: `guards` deoptimizes at random, `registers` leaves the allocator few, `inlining` \
          inlines everything, and `phases` skips one optional phase in four.",
         |options, value| Stress::parse(&list(value)).map(|it| options.stress = it),
-    ),
+    ).shaping_code(),
     ours("StressSeed", "NUMBER", "What the random choices of Stress start from.", |options, value| {
         number(value, "a whole number").map(|it| options.stress_seed = it)
     })
-    .by_default("0"),
-    graals("CrashAt", "METHODS", "Panics on purpose when compiling these methods.", |options, value| {
-        methods(value).map(|it| options.crash_at = Some(it))
-    }),
+    .by_default("0").shaping_code(),
+    graals(
+        "CrashAt",
+        "METHODS[:Bailout]",
+        "Panics on purpose when compiling these methods, or with `:Bailout` refuses them.",
+        |options, value| {
+            let plain = value.strip_suffix(":Bailout").or(value.strip_suffix(":PermanentBailout"));
+            let crash = if plain.is_some() { Crash::Bailout } else { Crash::Panic };
+            methods(plain.unwrap_or(value)).map(|it| options.crash_at = Some((it, crash)))
+        },
+    ).shaping_code(),
 ];
 
 fn switch(value: &str) -> Result<bool, String> {
@@ -173,4 +253,15 @@ fn methods(value: &str) -> Result<MethodFilter, String> {
 
 fn list(value: &str) -> Vec<String> {
     value.split(',').map(str::trim).filter(|item| !item.is_empty()).map(str::to_owned).collect()
+}
+
+/// A number of bytes as the JVM's own flags take it.
+fn size(value: &str) -> Result<usize, String> {
+    let digits = value.trim_end_matches(char::is_alphabetic);
+    let unit = ["", "k", "m", "g"]
+        .iter()
+        .position(|unit| value[digits.len()..].trim_end_matches(['b', 'B']).eq_ignore_ascii_case(unit));
+    let bytes =
+        digits.trim().parse::<usize>().ok().zip(unit).and_then(|(count, unit)| count.checked_mul(1 << (10 * unit)));
+    bytes.ok_or_else(|| format!("takes a size such as 256m, not `{}`", value.escape_debug()))
 }

@@ -219,6 +219,17 @@ impl Host<X64> for MethodShapes<'_> {
         Ok(())
     }
 
+    fn fast_path(
+        &mut self,
+        a: &mut Assembler,
+        stub: u32,
+        registers: [Register; 2],
+        slow: Label,
+    ) -> Result<(), Bailout> {
+        super::colors::fast_path(&self.config.codes, a, Stub::numbered(stub), registers, slow);
+        Ok(())
+    }
+
     fn trap(&mut self, a: &mut Assembler, trap: Trap, debug: DebugId) -> Result<(), Bailout> {
         let speculation = trap.speculation.map_or(0, |index| {
             let (offset, bytes) = (

@@ -1,5 +1,6 @@
 //! The instruction sequences that HotSpot dictates on x86-64.
 
+mod colors;
 mod method;
 mod stub;
 

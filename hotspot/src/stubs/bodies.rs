@@ -4,7 +4,7 @@ use super::Stub;
 use crate::Address as VmAddress;
 use crate::config::Config;
 use crate::lowering::machine::{Machine, raw};
-use crate::lowering::{barriers, locks, types};
+use crate::lowering::{barriers, colors, locks, types};
 use sargasso_ir::nodes::MemoryType::I64;
 use sargasso_ir::nodes::{Address, MemoryType, Return, SameReference};
 use sargasso_ir::{Builder, Location, NodeId, Probability, ReferenceStamp, Stamp};
@@ -36,7 +36,17 @@ fn body(config: &Config, b: &mut Builder, stub: Stub) -> NodeId {
             let [class, wanted] = words(b);
             types::scan_secondaries(config, b, class, wanted)
         }
-        Stub::Refers => refers(config, b),
+        Stub::Refers
+        | Stub::PhantomRefers
+        | Stub::LoadColored
+        | Stub::LoadWeakColored
+        | Stub::BeforeColoredStore
+        | Stub::BeforeColoredExchange
+            if let Some(routines) = &config.zgc =>
+        {
+            colors::build_stub(routines, b, stub)
+        }
+        Stub::Refers | Stub::PhantomRefers => refers(config, b),
         Stub::MarkQueueFull => forward(b, to.mark_overflow, &[Stamp::I64], Stamp::Void),
         Stub::CardQueueFull => forward(b, to.card_overflow, &[Stamp::I64], Stamp::Void),
         Stub::MonitorEnter => forward(b, to.monitor_enter, &[Stamp::I64; 2], Stamp::Void),

@@ -2,7 +2,7 @@
 
 mod options;
 
-use sargasso_hotspot::{Answer, Jit, Question, Recorder, Vm, VmConfiguration};
+use sargasso_hotspot::{Answer, Jit, MemoryMeter, Question, Recorder, Vm, VmConfiguration};
 use std::rc::Rc;
 
 fn properties(pairs: &[(&str, &str)]) -> Vec<(String, String)> {
@@ -21,10 +21,14 @@ impl Vm for Mirror {
 #[test]
 fn another_jdk_is_refused_by_its_version_or_by_what_it_lacks() {
     let refusal = |pairs| {
-        Jit::new(&VmConfiguration { properties: properties(pairs), ..VmConfiguration::default() }, &Mirror)
-            .err()
-            .unwrap()
-            .0
+        Jit::new(
+            VmConfiguration { properties: properties(pairs), ..VmConfiguration::default() },
+            Rc::new(Mirror),
+            MemoryMeter { in_use: || 0, take_peak: || 0 },
+        )
+        .err()
+        .unwrap()
+        .0
     };
     assert_eq!(refusal(&[("java.vm.specification.version", "26")]), "Sargasso needs JDK 25, but this is JDK 26.");
     assert_eq!(refusal(&[]), "Sargasso needs JDK 25, but this is an older JDK.");

@@ -42,6 +42,7 @@ fn dump_takes_graals_levels_and_patterns() {
     }
     assert_eq!([":2", ":5", "3"].map(details), [Some([Changes; 2]), Some([All; 2]), Some([All; 2])]);
     assert_eq!([":0", "false", "~parse"].map(details), [None; 3]);
+    assert_eq!(details("GraphBuilderPhase:3"), Some([All, Nothing]));
     assert_eq!(details("Loop"), Some([Nothing, Changes]));
     assert_eq!(details("*-loops:3, :1"), Some([Basic, All]));
     assert_eq!(details(":3,~peel"), Some([All, Nothing]));
@@ -70,7 +71,12 @@ fn a_misspelt_option_gets_the_right_one_suggested() {
 
 #[test]
 fn the_manual_names_every_option() {
-    let manual = [include_str!("../../../docs/java.md"), include_str!("../../../docs/graphs.md")].concat();
+    let manual = [
+        include_str!("../../../docs/java.md"),
+        include_str!("../../../docs/graphs.md"),
+        include_str!("../../../docs/reliability.md"),
+    ]
+    .concat();
     for option in OPTIONS {
         assert!(manual.contains(&format!("`{}=", option.name)), "{}", option.name);
     }

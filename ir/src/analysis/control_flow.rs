@@ -110,6 +110,7 @@ impl ControlFlow {
     /// Analyzes `g`, whose control flow must be whole. Frequencies are left at zero.
     pub fn compute(&mut self, g: &Graph<'_>) {
         (self.edits, self.has_frequencies) = (g.control_edits(), false);
+        g.check_budget();
         self.find_blocks(g);
         self.connect(g);
         self.find_dominators();

@@ -30,6 +30,9 @@ impl Graph<'_> {
         while let Some(id) = self.tables.worklist.pop_front() {
             self.visit(id);
             visits += 1;
+            if visits % 64 == 0 {
+                crate::budget::tick();
+            }
         }
         self.tables.position = position;
         visits

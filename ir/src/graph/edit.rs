@@ -8,8 +8,17 @@ use crate::{Kind, Node, NodeId, NodeList, Role, Stamp};
 /// A rule adds nodes that fold in turn, and so can follow a chain of any length. At this depth the rest of the chain is
 /// left to canonicalization.
 const MAX_FOLD_DEPTH: u32 = 32;
+/// The budget is checked each time that so many nodes have been made.
+const ROWS_BETWEEN_CHECKS: u32 = 128;
 
 impl Graph<'_> {
+    /// Ends the compilation if it is over its [budget](crate::Budget).
+    pub fn check_budget(&self) {
+        let edges = self.tables.targets.len() * (size_of::<NodeId>() + size_of::<Link>());
+        let bytes = self.id_limit() * size_of::<super::Row>() + edges + self.tables.loose.len() * size_of::<NodeId>();
+        crate::budget::check(self.node_count(), bytes);
+    }
+
     /// Makes the value of a list edge.
     #[inline]
     pub fn list(&mut self, items: &[NodeId]) -> NodeList {
@@ -137,6 +146,9 @@ impl Graph<'_> {
 
     fn add_row(&mut self, kind: Kind, node: &PackedNode, stamp: Stamp) -> NodeId {
         let id = NodeId(self.tables.rows);
+        if id.0.is_multiple_of(ROWS_BETWEEN_CHECKS) {
+            self.check_budget();
+        }
         let successors = self.push_slots(&node.successors);
         let first_input = self.tables.targets.len() as u32;
         let inputs = self.push_slots(&node.inputs);

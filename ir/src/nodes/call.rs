@@ -46,7 +46,7 @@ pub struct Invoke {
     pub settled: bool,
 }
 
-infer_stamp!(Invoke, NativeCall, StubCall, SafepointCall: |node, _| node.result);
+infer_stamp!(Invoke, NativeCall, StubCall, SafepointCall, FastPath: |node, _| node.result);
 memory_effects!(Invoke: |_| Effects::ANY);
 validate!(Invoke: |node, g| {
     node.dispatch != Dispatch::Indirect || g.items(node.arguments).last().is_some_and(|&target| is_word(g, target))
@@ -174,3 +174,20 @@ pub struct Blackhole {
 }
 
 evaluate!(Blackhole: |_, _| ());
+
+/// A few instructions that the host emits itself, as it patches them later. They may call a stub, as a [`StubCall`]
+/// does, which then gives the result.
+#[derive(Node, Clone, Copy)]
+#[node(fixed, stamp)]
+pub struct FastPath {
+    /// What the instructions get in a register.
+    #[input]
+    pub value: NodeId,
+    /// The stub's arguments. Without any there is no stub.
+    #[input(association)]
+    pub arguments: NodeList,
+    /// The host's number for the instructions, and for their stub.
+    pub stub: u32,
+    /// The result's stamp.
+    pub result: Stamp,
+}

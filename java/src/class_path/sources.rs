@@ -16,6 +16,8 @@ use zip::result::ZipError;
 const MAX_CLASS_FILE: u64 = 64 << 20;
 /// Where a jmod, which is otherwise a jar, has its classes.
 const JMOD_FOLDER: &str = "classes/";
+/// Where a web archive and a Spring Boot jar have the application's own.
+const APPLICATION_FOLDERS: [&str; 2] = ["WEB-INF/classes/", "BOOT-INF/classes/"];
 
 /// A JDK's `lib/modules`.
 pub struct JdkImage {
@@ -177,7 +179,14 @@ fn open_archive(path: &Path) -> Outcome<Store> {
         [0xca, 0xfe, 0xba, 0xbe] => "it looks like a class file, but its name does not end in .class",
         _ => "it is not a jar, a class file or a directory",
     })?;
-    Ok(Store::Archive(archive, if start.starts_with(b"JM") { JMOD_FOLDER } else { "" }))
+    let has_classes =
+        |folder: &&str| archive.file_names().flatten().any(|file| file.starts_with(folder) && file.ends_with(".class"));
+    let folder = if start.starts_with(b"JM") {
+        JMOD_FOLDER
+    } else {
+        APPLICATION_FOLDERS.into_iter().find(has_classes).unwrap_or("")
+    };
+    Ok(Store::Archive(archive, folder))
 }
 
 /// Opening a pipe would wait for a writer, and a device may never end.

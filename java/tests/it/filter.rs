@@ -26,6 +26,7 @@ fn a_filter_takes_graals_patterns() {
         "Node.",
         "put(int;String[])",
         "put(;)",
+        "put(final int count, String<A, B>... names)",
         "get(int, int), put(int, java.lang.String...)",
     ];
     let others = ["HashMap.put", "java.lang.*.put", "*,~Node.*", "pu", "ode.put", "put()", "put(int)", "put(long;)"];

@@ -39,12 +39,18 @@ pub struct JavaVm(&'static Invocation);
 
 static JAVA_VM: JavaVm = JavaVm(&Invocation {
     reserved: [0; 3],
-    destroy: succeed,
+    destroy,
     attach,
     detach: succeed,
     get_env: attach,
     attach_as_daemon: attach,
 });
+
+/// HotSpot calls it on a compiler thread whose queue has been empty for `JVMCICompilerIdleDelay`.
+extern "C" fn destroy() -> i32 {
+    crate::memory::release();
+    JNI_OK
+}
 
 extern "C" fn succeed() -> i32 {
     JNI_OK

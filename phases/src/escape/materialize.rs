@@ -85,7 +85,12 @@ impl Walk<'_> {
             let state = g.kind(id).shape().state_index().zip(resume.clone());
             self.found.edits.extend(state.map(|(index, (state, heap))| Edit::SetState(id, index, state, heap)));
         }
-        self.flow.heap.resolve(object)
+        let real = self.flow.heap.resolve(object);
+        // Its stores may have stood above a fence, which kept them before whatever publishes it.
+        if self.has_fence {
+            self.found.edits.push(Edit::Insert(self.place, g.add(Publish { object: real })));
+        }
+        real
     }
 
     fn allocate_earlier(&mut self, g: &Graph, object: NodeId) {

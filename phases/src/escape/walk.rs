@@ -8,7 +8,9 @@ use super::{Lessons, liveness, loops};
 use crate::copying::Rebuilder;
 use hashbrown::HashMap;
 use sargasso_ir::analysis::{BlockId, ControlFlow};
-use sargasso_ir::nodes::{AddressBits, Checkpoint, Invoke, LoopEnd, Phi, Pi, Read, ThreadPointer, VirtualObject};
+use sargasso_ir::nodes::{
+    AddressBits, Checkpoint, Fence, Invoke, LoopEnd, Phi, Pi, Read, ThreadPointer, VirtualObject,
+};
 use sargasso_ir::{Allocation, Cell, EdgeType, Graph, NodeId, NodeMap, Role, Values, VirtualHeap, Virtualized};
 use smallvec::SmallVec;
 use std::rc::Rc;
@@ -64,6 +66,7 @@ pub struct Walk<'a> {
     pub allocated: HashMap<NodeId, (u32, f64)>,
     /// Whether a floating node computes something of an object.
     pub has_computed_uses: bool,
+    pub has_fence: bool,
     /// The walk has made the nodes from this index on.
     pub first_new: usize,
 }
@@ -87,6 +90,7 @@ impl<'a> Walk<'a> {
             loops,
             allocated,
             has_computed_uses,
+            has_fence: g.may_have::<Fence>() && g.nodes().any(|id| g.is::<Fence>(id)),
             first_new,
         }
     }
@@ -95,6 +99,7 @@ impl<'a> Walk<'a> {
         let mut allocates = vec![false; self.cfg.blocks().len()];
         self.candidates.iter().for_each(|id| allocates[self.cfg.block_of(id).index()] = true);
         for block in self.cfg.blocks() {
+            sargasso_ir::budget::tick();
             self.enter(g, block);
             let nodes = self.cfg.control_nodes(block);
             // Without objects there is nothing to know, as an allocation brings its own state.

@@ -4,7 +4,7 @@ mod dispatch;
 mod policy;
 mod receivers;
 
-pub use policy::{Everything, Exploring, Greedy, IntrinsicsOnly, POLICIES};
+pub use policy::{Everything, Exploring, Frugal, Greedy, IntrinsicsOnly, POLICIES};
 pub use sargasso_ir::inlining::{Decision, Policy, Site, Verdict, tree};
 
 use bevy_ecs::system::{Local, Query};

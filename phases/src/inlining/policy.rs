@@ -23,6 +23,8 @@ const TRIAL_FACTOR: f32 = 4.0;
 const GRAPH_SIZE: usize = 3000;
 /// Past this many nodes, only intrinsics are.
 const GRAPH_LIMIT: usize = 12_000;
+/// Past this many nodes, [`Frugal`] inlines nothing.
+const FRUGAL_GRAPH_SIZE: usize = 1000;
 const MAX_DEPTH: usize = 18;
 /// Chains of adapters that ask to be inlined can be much deeper.
 const MAX_ADVISED_DEPTH: usize = 60;
@@ -122,6 +124,21 @@ impl Policy for Greedy {
     }
 }
 
+/// Inlines only small callees, and only into a small graph.
+pub struct Frugal;
+
+impl Policy for Frugal {
+    fn decide(&self, g: &Graph<'_>, &Site { call, callee, .. }: &Site<'_>) -> Decision {
+        match () {
+            () if g.node_count() >= FRUGAL_GRAPH_SIZE => Decision::decline("the graph is large"),
+            () if callee.advice == Advice::Always => Decision::inline("asked for"),
+            () if callee.size <= TRIVIAL_SIZE => Decision::inline("trivial"),
+            () if callee.size <= SMALL_SIZE && call.frequency >= RARE_FREQUENCY => Decision::inline("small"),
+            () => Decision::decline("only small callees are inlined"),
+        }
+    }
+}
+
 /// Inlines all that it can, up to the limits on depth and growth.
 pub struct Everything;
 
@@ -141,5 +158,10 @@ impl Policy for IntrinsicsOnly {
 }
 
 /// The standard policies by name. The default comes first.
-pub const POLICIES: [(&str, &dyn Policy); 4] =
-    [("exploring", &Exploring), ("greedy", &Greedy), ("everything", &Everything), ("intrinsics", &IntrinsicsOnly)];
+pub const POLICIES: [(&str, &dyn Policy); 5] = [
+    ("exploring", &Exploring),
+    ("greedy", &Greedy),
+    ("frugal", &Frugal),
+    ("everything", &Everything),
+    ("intrinsics", &IntrinsicsOnly),
+];

@@ -131,7 +131,11 @@ fn switch_targets(node: &Node) -> Option<Vec<NodeId>> {
 
 pub fn properties(node: &Node) -> Properties {
     // Seafoam shows the ranges that are written as Graal's are.
-    let stamp = if node.stamp.starts_with('i') { node.stamp.replace(", ", " - ") } else { node.stamp.clone() };
+    let stamp = if node.stamp.starts_with('i') && node.role() != Role::Constant {
+        node.stamp.replace(", ", " - ")
+    } else {
+        node.stamp.clone()
+    };
     let mut properties = vec![
         ("label", Property::text(style::label(node))),
         ("stamp", Property::text(if stamp.is_empty() { "void".to_owned() } else { stamp })),

@@ -4,6 +4,7 @@
 //! name nodes by their number. Drawings are compressed, and the page unpacks only those that come into sight.
 
 use crate::dump::Call;
+use crate::layout::Effort;
 use crate::picture::{Part, Picture};
 use crate::snapshot::{Edge, Node, Place};
 use crate::style::{self, Sort};
@@ -26,6 +27,8 @@ pub struct DumpData<'a> {
     note: Option<&'a str>,
     #[serde(rename = "firstStep")]
     first_step: usize,
+    #[serde(rename = "showsAll")]
+    shows_all: bool,
     steps: Vec<StepData>,
     graphs: Vec<GraphData>,
     nodes: Vec<NodeData<'a>>,
@@ -107,13 +110,14 @@ struct Tables<'a> {
     parts: IndexSet<Part>,
 }
 
-pub fn describe(dump: &Dump, first_step: usize) -> DumpData<'_> {
+pub fn describe(dump: &Dump, first_step: usize, shows_all: bool) -> DumpData<'_> {
     // Each list fills the tables of those that follow it.
     let mut tables = Tables::default();
     DumpData {
         failure: dump.failure(),
         note: dump.note.as_deref(),
         first_step,
+        shows_all,
         steps: dump.steps.iter().map(|step| tables.step(step)).collect(),
         graphs: tables.graphs.clone().into_values().map(|graph| tables.graph(graph)).collect(),
         nodes: tables.nodes.clone().into_values().map(|node| tables.node(node)).collect(),
@@ -206,7 +210,7 @@ impl<'a> Tables<'a> {
 }
 
 fn describe_part(part: &Part) -> PartData {
-    let Drawing { size: [width, height], elements } = Drawing::of(part);
+    let Drawing { size: [width, height], elements } = Drawing::of(part, Effort::Quick);
     let packed = BASE64_STANDARD.encode(miniz_oxide::deflate::compress_to_vec_zlib(elements.as_bytes(), COMPRESSION));
     let drawn = part.figures.iter().filter(|it| !it.is_mention || it.sort == Sort::Input).map(|it| it.number).collect();
     PartData { width, height, drawn, packed }

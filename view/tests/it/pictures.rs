@@ -147,6 +147,20 @@ fn a_large_graph_is_drawn_in_parts_that_lose_no_edge() {
     assert!(seen.nodes.iter().filter(|label| *label == "*").count() > 200);
 }
 
+#[test]
+fn a_node_with_very_many_edges_counts_those_that_are_not_drawn() {
+    let (values, names): (String, String) =
+        (0..90).map(|n| (format!(" v{n} = Mul(x, {})\n", 1001 + 2 * n), format!(", v{n}"))).unzip();
+    let text = format!(
+        "b0: Start\n x = Parameter(index: 0) : i64\n{} NativeCall(x{names}, kills: Any)\n Return",
+        values.replace(")\n", "L)\n")
+    );
+    let seen = see(&text, Show::default());
+    assert!(seen.has("and 68 more"), "{:?}", seen.nodes);
+    assert!(seen.nodes.iter().filter(|label| *label == "*").count() >= 90);
+    assert_eq!(parsed(&text).after("parse").unwrap().dot(Show::default()).matches("arg[").count(), 90);
+}
+
 fn through_graphviz(dot: &str) -> String {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, dot).unwrap();

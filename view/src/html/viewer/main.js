@@ -9,6 +9,8 @@ const state = {
   /** For each step, the nodes that stand for the one that was clicked, and the nodes that have its machine code. */
   lineage: null,
   emitters: new Set(),
+  /** The place of the call whose nodes are marked, in place of those that the search has found. */
+  call: null,
   /** These three are nodes of the step that is shown. */
   selected: new Set(),
   added: new Set(),
@@ -48,7 +50,7 @@ function showStep(step) {
   byId("phases").children[step].scrollIntoView({ block: "nearest" });
   picture.show(dump.steps[step].graph, byId("all-nodes").checked);
   showPane(state.pane);
-  setMatches(search(step, byId("search").value));
+  findMatches();
 }
 
 function select(step, number) {
@@ -57,9 +59,10 @@ function select(step, number) {
   if (step !== state.step) showStep(step);
 }
 
-function setMatches(numbers, isQuery = byId("search").value.trim() !== "") {
-  state.matches = new Set(numbers);
-  byId("matches").textContent = isQuery ? `${numbers.length} found` : "";
+function findMatches() {
+  const query = byId("search").value;
+  state.matches = new Set(state.call === null ? search(state.step, query) : nodesFrom(state.step, state.call));
+  byId("matches").textContent = state.call !== null || query.trim() ? `${state.matches.size} found` : "";
 }
 
 /** Shows what an event has changed. */
@@ -78,16 +81,17 @@ function selectMatch(direction) {
   update();
 }
 
-/** Marks the nodes that come from a call. */
-function showCall(place) {
-  setMatches([...nodesAt(state.step).values()].filter(node => stackOf(node.place).includes(place)).map(node => node.number), true);
+/** Marks the nodes that come from a call, or else those that the search finds. */
+function showMatches(call) {
+  state.call = call;
+  findMatches();
   mark();
   reveal(state.matches, "match");
 }
 
 document.addEventListener("click", event => {
   const { node, step, pane, place } = event.target.closest("[data-node], [data-step], [data-pane], [data-place]")?.dataset ?? {};
-  if (place) return showCall(Number(place));
+  if (place) return showMatches(Number(place));
   if (pane) showPane(pane);
   else if (node) select(Number(step ?? state.step), Number(node));
   else if (step) {
@@ -109,11 +113,7 @@ document.addEventListener("keydown", event => {
   update();
 });
 
-byId("search").addEventListener("input", () => {
-  setMatches(search(state.step, byId("search").value));
-  mark();
-  reveal(state.matches, "match");
-});
+byId("search").addEventListener("input", () => showMatches(null));
 byId("all-nodes").addEventListener("change", () => {
   showStep(state.step);
   update();
@@ -125,6 +125,7 @@ byId("zoom-fit").addEventListener("click", () => picture.fit(0));
 
 if (dump.failure !== null) Object.assign(byId("failure"), { hidden: false, textContent: `The compilation has stopped: ${dump.failure}` });
 byId("phases").append(...dump.steps.map(phaseRow));
+byId("all-nodes").checked = dump.showsAll;
 if (dump.steps.length > 0) {
   showStep(state.step);
   picture.fit(0.7);

@@ -10,6 +10,8 @@ function cached(compute) {
 
 // The back end's steps show the last graph.
 dump.steps.forEach((step, index) => {
+  const run = dump.steps.slice(0, index + 1).filter(other => other.name === step.name).length;
+  step.title = run > 1 ? `${step.name}:${run}` : step.name;
   step.isBackEnd = step.graph === null;
   step.before = dump.steps[index - 1]?.graph ?? null;
   step.graph ??= step.before;
@@ -54,13 +56,15 @@ function stackOf(place) {
 
 /** Whether `heir`, which a step has added, does the work of `old`, which it has removed. */
 const inherits = (heir, old) => old.kind === "Invoke" ? stackOf(heir.place).includes(old.place) : heir.place === old.place;
+const copies = (copy, old) => copy.kind === old.kind && copy.place === old.place;
 const doesWork = node => node.sort !== "input" && node.sort !== "information";
 
 /** The nodes after a step that stand for these before it. */
 function forward(step, numbers) {
   const { added, removed } = changesAt(step), replaced = new Map(dump.steps[step].replaced);
   const gone = removed.filter(node => numbers.includes(node.number)), working = gone.filter(doesWork);
-  const heirs = added.filter(node => doesWork(node) && working.some(old => inherits(node, old)));
+  const kept = numbers.map(number => nodesAt(step).get(number)).filter(Boolean);
+  const heirs = added.filter(node => doesWork(node) && (working.some(old => inherits(node, old)) || kept.some(old => copies(node, old))));
   const all = [...numbers, ...gone.map(node => replaced.get(node.number)), ...heirs.map(node => node.number)];
   return [...new Set(all)].filter(number => nodesAt(step).has(number));
 }
@@ -72,7 +76,7 @@ function backward(step, numbers) {
   const replaced = dump.steps[step].replaced.filter(([, heir]) => fresh.some(node => node.number === heir)).map(([old]) => old);
   let origins = removed.filter(old => replaced.includes(old.number) || doesWork(old) && working.some(node => inherits(node, old)));
   if (origins.length === 0) {
-    origins = [...before.values()].filter(old => working.some(node => node.kind === old.kind && node.place === old.place));
+    origins = [...before.values()].filter(old => working.some(node => copies(node, old)));
   }
   return [...new Set([...numbers, ...origins.map(node => node.number)])].filter(number => before.has(number));
 }
@@ -100,13 +104,20 @@ function emittersOf(numbers) {
   return new Set([...reached].filter(number => nodesWithCode.has(number)));
 }
 
-/** The nodes of a step that a query names: by number, or by all of its words in their text, label or source. */
+/** The nodes of a step that a query names: by number, by name, or by all of its words in their text, label or source. */
 function search(step, query) {
-  const words = query.toLowerCase().split(/\s+/).filter(Boolean), nodes = [...nodesAt(step).values()];
-  const numbered = nodesAt(step).get(Number(/^\s*[#vb]?(\d+)\s*$/.exec(query)?.[1]));
+  const words = query.toLowerCase().split(/\s+/).filter(Boolean), nodes = [...nodesAt(step).values()], name = query.trim();
+  const isNamed = node => String(node.number) === name || /^(?:\S+: |\s*)(\S+) = /.exec(node.line)?.[1] === name;
   const fits = node => {
-    const { name, line } = places[node.place], text = `${node.kind} ${node.label} ${node.line} ${name} ${line ?? ""}`.toLowerCase();
-    return words.every(word => text.includes(word));
+    const place = places[node.place], line = place.line?.toLowerCase() ?? "";
+    const text = `${node.kind} ${node.label} ${node.line} ${place.name} ${line}`.toLowerCase();
+    return words.every(word => /:\d+$/.test(word) ? line.endsWith(word) : text.includes(word));
   };
-  return words.length === 0 ? [] : (numbered ? [numbered] : nodes.filter(fits)).map(node => node.number);
+  const named = nodes.filter(isNamed);
+  return words.length === 0 ? [] : (named.length > 0 ? named : nodes.filter(fits)).map(node => node.number);
+}
+
+/** The nodes of a step that come from the call at a place. */
+function nodesFrom(step, place) {
+  return [...nodesAt(step).values()].filter(node => stackOf(node.place).includes(place)).map(node => node.number);
 }

@@ -112,7 +112,7 @@ function historyOf(lineage) {
   return lineage.flatMap((numbers, step) => {
     if (String(numbers) === String(lineage[step - 1] ?? [])) return [];
     const nodes = numbers.length > 0 ? limited(numbers, number => chip(step, number)) : ["removed"];
-    return [element("p", "", linked(element("a", "", dump.steps[step].name), null, step), " ", ...nodes)];
+    return [element("p", "", linked(element("a", "", dump.steps[step].title), null, step), " ", ...nodes)];
   });
 }
 
@@ -136,7 +136,7 @@ function duration(seconds) {
   return seconds < 1e-3 ? `${(seconds * 1e6).toFixed(0)} µs` : `${(seconds * 1e3).toFixed(1)} ms`;
 }
 
-function phaseRow({ name, seconds, graph, before, isBackEnd }, step) {
+function phaseRow({ title: name, seconds, graph, before, isBackEnd }, step) {
   const { added, removed } = changesAt(step), count = (sign, nodes) => nodes.length > 0 ? sign + nodes.length : "";
   const made = element("tr", seconds === null ? "suite" : graph === before && !isBackEnd ? "idle" : "",
     element("td", "", seconds === null ? `end of ${name}` : name),
