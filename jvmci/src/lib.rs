@@ -12,4 +12,5 @@ mod live;
 mod memory;
 mod natives;
 mod startup;
+mod truffle;
 mod upcalls;

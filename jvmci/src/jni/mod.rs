@@ -26,6 +26,7 @@ type Attach = extern "C" fn(&JavaVm, &mut MaybeUninit<&'static Env>) -> i32;
 /// The invocation interface. The VM has no state of its own, so every thread is always attached.
 #[repr(C)]
 struct Invocation {
+    /// Truffle takes the first for an isolate of Graal's, unless it is zero.
     reserved: [usize; 3],
     destroy: extern "C" fn() -> i32,
     attach: Attach,
@@ -74,7 +75,7 @@ pub struct InitArguments {
     options: *const JavaVmOption,
 }
 
-/// The library's one export. HotSpot calls it again whenever a compiler thread wakes after being idle.
+/// The library's entry. HotSpot calls it again whenever a compiler thread wakes after being idle.
 ///
 /// # Safety
 /// The pointers are as JNI specifies.
