@@ -404,8 +404,8 @@ pub trait Metadata {
         false
     }
 
-    /// Whether a debugger can read a frame's arguments, or call its method with them again.
-    fn shows_arguments(&self) -> bool {
+    /// Whether a debugger can read a frame's locals, or call its method with its arguments again.
+    fn shows_locals(&self) -> bool {
         false
     }
 

@@ -234,7 +234,7 @@ impl Objects for Java {
         let mut classes =
             std::iter::successors(Some(self.metadata.class(of)), |class| Some(self.metadata.class(class.superclass?)));
         !classes.any(|class| class.has_finalizer || class.is("java/lang/ref/Reference"))
-            && !self.metadata.shows_arguments()
+            && !self.metadata.shows_locals()
             && self.metadata.can_rebuild(of)
     }
 

@@ -362,7 +362,7 @@ impl Metadata for VmMetadata {
         self.tools_can(self.config.method.reports_exceptions)
     }
 
-    fn shows_arguments(&self) -> bool {
+    fn shows_locals(&self) -> bool {
         self.tools_can(self.config.method.pops_frames) || self.tools_can(self.config.method.reads_locals)
     }
 

@@ -8,7 +8,7 @@ use sargasso_ir::Bailout;
 /// The most words that a method's live sets may take.
 const MAX_WORDS: usize = 1 << 24;
 /// The most words that may be recomputed. A round may get past only one backward jump, and there can be thousands.
-const MAX_UPDATES: usize = 4 * MAX_WORDS;
+pub const MAX_UPDATES: usize = 4 * MAX_WORDS;
 
 /// The local that an instruction reads, and as what.
 fn read_by(instruction: Instruction) -> Option<(usize, BasicType)> {
@@ -29,26 +29,6 @@ pub fn written_by(instruction: Instruction) -> std::ops::Range<usize> {
 }
 
 impl Flow {
-    /// Keeps the arguments alive whose locals never take another type.
-    pub(super) fn keep_arguments(&mut self) {
-        let mut local = 0;
-        for basic in self.method.argument_types() {
-            let own = local..local + basic.slots();
-            let is_written = self.listing.instructions.iter().any(|&(_, other)| written_by(other) == own);
-            let retypes = |&(_, instruction): &(u32, Instruction)| match instruction {
-                Instruction::Store(stored, _) if written_by(instruction) == own => stored.class() != basic.class(),
-                Instruction::Store(..) => written_by(instruction).any(|written| own.contains(&written)),
-                // A store of a reference may be that of a return address.
-                Instruction::Jsr(_) => basic == BasicType::Reference && is_written,
-                _ => false,
-            };
-            if !self.listing.instructions.iter().any(retypes) {
-                self.kept.push((local, basic));
-            }
-            local = own.end;
-        }
-    }
-
     pub(super) fn find_live_locals(&mut self) -> Result<(), Bailout> {
         let end_of = |instruction| {
             read_by(instruction).map_or(0, |(local, basic)| local + basic.slots()).max(written_by(instruction).end)
@@ -96,22 +76,21 @@ impl Flow {
             (at_start(index), block.handlers.iter().fold(0, |all, handler| all | at_start(handler.1)));
         let mut live = block.successors.iter().fold(0, |all, &successor| all | at_start(successor));
         let bit = |local: usize| u64::from(local / 64 == word) << (local % 64);
-        let always = self.kept.iter().fold(in_handlers, |all, &(local, _)| all | bit(local));
         for (position, &(_, instruction)) in
             self.listing.instructions[block.instructions.clone()].iter().enumerate().rev()
         {
             written_by(instruction).for_each(|local| live &= !bit(local));
-            live |= always | read_by(instruction).map_or(0, |(local, _)| bit(local));
+            live |= in_handlers | read_by(instruction).map_or(0, |(local, _)| bit(local));
             self.live[(block.first_live + position) * self.words_per_set + word] = live;
         }
         live != before
     }
 
-    /// The type of a local at the start of a block, if it is live there. Verified code reads it as one type on all
-    /// paths.
+    /// The type of a local at the start of the block that is entered, if it is live there. Verified code reads it as one
+    /// type on all paths.
     pub fn type_of_local(&self, block: u32, local: usize) -> Option<BasicType> {
-        if let Some(&(_, basic)) = self.kept.iter().find(|kept| kept.0 == local) {
-            return Some(if basic.class() == BasicType::Int.class() { BasicType::Int } else { basic });
+        if let Some(&Some(basic)) = self.held_at_entry.get(local) {
+            return Some(basic);
         }
         let (mut pending, mut seen) = (vec![block], vec![false; self.blocks.len()]);
         while let Some(block) = pending.pop() {

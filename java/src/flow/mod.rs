@@ -6,6 +6,7 @@
 
 mod blocks;
 mod depths;
+mod held;
 mod liveness;
 mod locks;
 mod loops;
@@ -62,8 +63,8 @@ pub struct Flow {
     pub loops: Vec<Loop>,
     /// For each instruction of each block, the bit set of the locals that are live before it.
     live: Vec<u64>,
-    /// The locals that count as live everywhere, with their types.
-    kept: Vec<(usize, BasicType)>,
+    /// For a debugger, the type of each local that holds a value where the code is entered.
+    held_at_entry: Vec<Option<BasicType>>,
     words_per_set: usize,
 }
 
@@ -80,13 +81,13 @@ impl Flow {
         let (method, listing) = (metadata.method(id), Listing::decode(&body.code)?);
         let blocks = blocks::find(&listing, &body.handlers, entry)?;
         let words_per_set = usize::from(method.max_locals).div_ceil(64);
-        let (order, loops, live, kept) = Default::default();
-        let mut flow = Self { id, method, listing, blocks, order, loops, live, kept, words_per_set };
-        if metadata.shows_arguments() {
-            flow.keep_arguments();
-        }
+        let (order, loops, live, held_at_entry) = Default::default();
+        let mut flow = Self { id, method, listing, blocks, order, loops, live, held_at_entry, words_per_set };
         flow.find_live_locals()?;
         let entry = entry.map(|bci| flow.entry_at(metadata, bci)).transpose()?;
+        if metadata.shows_locals() {
+            flow.keep_held_locals(entry.unwrap_or(0))?;
+        }
         flow.find_locks(entry)?;
         flow.find_loops(entry.unwrap_or(0))?;
         Ok(flow)
