@@ -10,6 +10,7 @@ use std::collections::HashMap;
 #[derive(Clone, Default, Debug, Serialize, Deserialize)]
 pub struct VmConfiguration {
     /// The offsets of fields, the values of static fields, the constants and the addresses of functions, by C++ name.
+    /// The number of the blackhole intrinsic is `vmIntrinsics::<blackhole>`.
     pub values: HashMap<String, i64>,
     /// The system properties.
     pub properties: Vec<(String, String)>,
@@ -126,7 +127,7 @@ looked_up!(
     MethodLayout: i32 {
         "Method::" {
             constant_part = "_constMethod", access_flags = "_access_flags", data = "_method_data",
-            vtable_index = "_vtable_index",
+            vtable_index = "_vtable_index", intrinsic = "_intrinsic_id",
         }
         "ConstMethod::" {
             pool = "_constants", flags = "_flags._flags", code_size = "_code_size", name = "_name_index",
@@ -140,7 +141,7 @@ looked_up!(
         "JVM_CONSTANT_" { unresolved_class = "UnresolvedClass" }
         "" {
             pool_slots = "CompilerToVM::Data::sizeof_ConstantPool", tag_items = "Array<u1>::_data",
-            stable_bit = "FieldInfo::FieldFlags::_ff_stable",
+            stable_bit = "FieldInfo::FieldFlags::_ff_stable", blackhole = "vmIntrinsics::<blackhole>",
             reports_exceptions = "JVMCICompileState::_jvmti_can_post_on_exceptions",
             pops_frames = "JVMCICompileState::_jvmti_can_pop_frame",
             reads_locals = "JVMCICompileState::_jvmti_can_access_local_variables",

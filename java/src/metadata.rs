@@ -87,6 +87,8 @@ pub struct Hints {
     pub reserves_stack: bool,
     /// It accesses memory that another thread may free.
     pub is_scoped: bool,
+    /// It is static and empty, and its arguments must be computed as if it used them.
+    pub is_blackhole: bool,
 }
 
 /// A method.

@@ -56,11 +56,12 @@ fn connect() -> Result<Started, Unsupported> {
     configuration.check_version()?;
     call(Native::find("registerNatives", "")?)?;
     let natives: &Natives = Box::leak(Box::new(Natives::find()?));
-    let [fields, constants, addresses, ..] = heap::elements(call(natives.configuration)?)[..] else {
+    let [fields, constants, addresses, _, intrinsics] = heap::elements(call(natives.configuration)?)[..] else {
         return Err(Unsupported("Sargasso cannot read the configuration of this build of the JDK.".to_owned()));
     };
     let pairs = [constants, addresses].map(heap::elements).concat();
     configuration.values.extend(heap::elements(fields).into_iter().map(field));
+    configuration.values.extend(heap::elements(intrinsics).into_iter().filter_map(unnamed_intrinsic));
     configuration
         .values
         .extend(pairs.chunks_exact(2).map(|pair| (heap::text(pair[0]), heap::get(pair[1], "value") as i64)));
@@ -82,6 +83,12 @@ fn field(field: Handle) -> (String, i64) {
         [boxed, _] => heap::get(boxed, "value"),
     };
     (heap::text(heap::get(field, "name")), value as i64)
+}
+
+/// The number of an intrinsic that stands for no method of the JDK, and so has a name in brackets.
+fn unnamed_intrinsic(intrinsic: Handle) -> Option<(String, i64)> {
+    let name = heap::text(heap::get(intrinsic, "name"));
+    name.starts_with('<').then(|| (format!("vmIntrinsics::{name}"), heap::get(intrinsic, "id") as i64))
 }
 
 /// The system properties. A JDK that is too old to have this way of reading them gives none.

@@ -33,6 +33,7 @@ pub fn superclass(class: &str) -> Option<&'static str> {
 pub fn construct(class: &'static str, arguments: &[u64]) -> Handle {
     let fields: &[(_, usize)] = match class {
         "VMField" => &[("name", 0), ("offset", 2), ("address", 3), ("value", 4)],
+        "VMIntrinsicMethod" => &[("name", 1), ("id", 3)],
         "HotSpotResolvedObjectTypeImpl$FieldInfo" => {
             &[("nameIndex", 0), ("signatureIndex", 1), ("offset", 2), ("classfileFlags", 3), ("internalFlags", 4)]
         }

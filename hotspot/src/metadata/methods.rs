@@ -52,6 +52,8 @@ impl VmMetadata {
             dont_inline: directives.get(1) != Some(&0) || flags & at.changes_thread != 0,
             reserves_stack: flags & at.reserves_stack != 0,
             is_scoped: flags & at.is_scoped != 0,
+            // The VM applies `CompileCommand=blackhole` to a method as it hands that over.
+            is_blackhole: vm.read(address, at.intrinsic, 2) == at.blackhole as u64,
         };
         let method = Method {
             holder: self.class_with_address(vm.read(pool, at.pool_holder, 8)),

@@ -13,7 +13,7 @@ pub fn find(class: &str, name: &str) -> Option<Intrinsic> {
         ("java/lang/Class", "isInstance") => Intrinsic::value(is_instance).when(is_on_known_class),
         ("java/lang/Thread", "onSpinWait") => Intrinsic::effect(|site| _ = site.b.append(SpinWait)),
         ("java/lang/ref/Reference", "reachabilityFence") | ("java/lang/Thread", "ensureMaterializedForStackWalk") => {
-            Intrinsic::effect(|site| _ = site.b.append(Blackhole { value: site.arguments[0] }))
+            Intrinsic::effect(consume)
         }
         ("java/lang/invoke/MethodHandleImpl", "isCompileConstant") => Intrinsic::value(|site| {
             let is_constant = site.b.role(site.arguments[0]) == Role::Constant;
@@ -26,6 +26,11 @@ pub fn find(class: &str, name: &str) -> Option<Intrinsic> {
             .speculating(),
         _ => return None,
     })
+}
+
+/// Keeps each argument computed, and allocated if it is an object.
+pub fn consume(site: &mut Site) {
+    site.arguments.iter().for_each(|&value| _ = site.b.append(Blackhole { value }));
 }
 
 fn get_class(site: &mut Site) -> NodeId {

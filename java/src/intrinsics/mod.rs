@@ -180,6 +180,7 @@ fn find(java: &Java, id: FunctionId) -> Intrinsics {
     let class = java.metadata.class(method.holder);
     let (name, descriptor) = (&*method.name, &*method.descriptor);
     let own = match &*class.name {
+        _ if method.hints.is_blackhole => Some(Intrinsic::effect(lang::consume)),
         _ if !class.is_boot => None,
         "java/lang/Math" | "java/lang/StrictMath" => math::of_math(name, descriptor),
         "java/lang/Integer" | "java/lang/Long" => math::of_number(name).or_else(|| boxes::find(java, &method)),
