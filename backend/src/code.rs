@@ -2,7 +2,7 @@
 
 use crate::lir::slice;
 use crate::{Allocation, Constant, Frame, FrameStep, Lir, Location, Origin, Register, Value, VirtualLayout};
-use sargasso_ir::{FunctionId, NodeId, ObjectId, ValueClass};
+use sargasso_ir::{FunctionId, NodeId, ObjectId, Position, ValueClass};
 use std::ops::Range;
 
 /// The index of a [`DebugInfo`] in its [`Code`].
@@ -93,6 +93,8 @@ pub struct Code {
     pub sites: Vec<Site>,
     /// If the LIR asks for it, each offset from which on the instructions are those of a node, or of none.
     pub origins: Vec<(u32, NodeId)>,
+    /// If the host asks for it, the end of each run of instructions that come from one place in the source, by offset.
+    pub positions: Vec<(u32, Position)>,
     debug: Vec<DebugInfo>,
     frames: Vec<Frame>,
     objects: Vec<VirtualLayout>,
@@ -106,6 +108,7 @@ impl Code {
         self.saved_registers.clear();
         self.sites.clear();
         self.origins.clear();
+        self.positions.clear();
         self.debug.clear();
         self.frames.clone_from(&lir.frames);
         self.objects.clone_from(&lir.objects);

@@ -25,13 +25,15 @@ pub struct Conventions {
     pub calls_throw: bool,
     /// Whether the code gets a site at each [`FrameStep`].
     pub marks_frame_steps: bool,
+    /// Whether the code lists its [`positions`](crate::Code::positions).
+    pub lists_positions: bool,
 }
 
 impl Conventions {
     /// Those of C functions that keep a frame pointer.
     pub fn of_c<M: Machine>() -> Self {
         let ([incoming, invoke, native], reserved) = ([M::C_CONVENTION; 3], M::FRAME_POINTER.into());
-        let (pinned, heap_base, frame_words, marks_frame_steps) = Default::default();
+        let (pinned, heap_base, frame_words, marks_frame_steps, lists_positions) = Default::default();
         Self {
             incoming,
             invoke,
@@ -42,6 +44,7 @@ impl Conventions {
             frame_words,
             calls_throw: true,
             marks_frame_steps,
+            lists_positions,
         }
     }
 }

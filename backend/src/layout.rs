@@ -1,7 +1,7 @@
 //! Labels, jumps and padding, and the final layout that gives each its size.
 
 use crate::{Site, SiteKind};
-use sargasso_ir::{Bailout, NodeId};
+use sargasso_ir::Bailout;
 
 /// An instruction that names a label. It has a short form, and a long one that reaches any place.
 pub trait Reach: Copy {
@@ -80,7 +80,7 @@ pub struct Layout<J> {
     labels: Vec<Point>,
     patches: Vec<Patch>,
     sites: Vec<(Point, SiteKind)>,
-    origins: Vec<(Point, NodeId)>,
+    origins: Vec<(Point, Option<u32>)>,
     /// The constants that instructions read, each with its label.
     constants: Vec<(u128, Label)>,
     tables: Vec<(Label, Vec<Label>)>,
@@ -142,14 +142,15 @@ impl<J: Reach> Layout<J> {
         self.sites.push((point, kind));
     }
 
-    /// Notes whose instructions follow. Unlike a label, it keeps none of them from merging, so the code stays the same.
-    pub fn note_origin(&mut self, node: NodeId) {
-        self.origins.push((Point { bytes: self.bytes.len() as u32, pieces: self.pieces.len() as u32 }, node));
+    /// Notes which LIR instruction's code follows. Unlike a label, it keeps nothing from merging, so the code stays the
+    /// same.
+    pub fn note_origin(&mut self, instruction: Option<u32>) {
+        self.origins.push((Point { bytes: self.bytes.len() as u32, pieces: self.pieces.len() as u32 }, instruction));
     }
 
     /// The noted origins, at their offsets in the finished code.
-    pub fn origins(&self) -> impl Iterator<Item = (u32, NodeId)> {
-        self.origins.iter().map(|&(point, node)| (self.offset(point), node))
+    pub fn origins(&self) -> impl Iterator<Item = (u32, Option<u32>)> {
+        self.origins.iter().map(|&(point, instruction)| (self.offset(point), instruction))
     }
 
     /// Sends the exceptions of the call that returns to `returns` to `handler`.

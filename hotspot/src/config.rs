@@ -253,6 +253,7 @@ looked_up!(
             site_call = "SITE_CALL", site_foreign = "SITE_FOREIGN_CALL", site_leaf = "SITE_FOREIGN_CALL_NO_DEBUG_INFO",
             site_safepoint = "SITE_SAFEPOINT", site_null_fault = "SITE_IMPLICIT_EXCEPTION", site_mark = "SITE_MARK",
             site_patch = "SITE_DATA_PATCH", site_handler = "SITE_EXCEPTION_HANDLER", patch_object = "PATCH_JOBJECT",
+            site_position = "SITE_INFOPOINT",
             patch_class = "PATCH_KLASS", dead = "ILLEGAL", register = "REGISTER_PRIMITIVE",
             register_reference = "REGISTER_OOP", register_narrow = "REGISTER_NARROW_OOP", slot = "STACK_SLOT_PRIMITIVE",
             slot_reference = "STACK_SLOT_OOP", slot_narrow = "STACK_SLOT_NARROW_OOP", null = "NULL_CONSTANT",

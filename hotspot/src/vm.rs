@@ -36,6 +36,8 @@ pub enum Question {
     Symbol(Address),
     /// A flag that is a boolean or an integer. Word.
     Flag(String),
+    /// Whether a profiler wants to know where the instructions between safepoints come from. Word.
+    WantsPositions,
     /// The offset of an array's first element, by the letter of its elements' type. Word.
     ArrayBase(char),
     /// The loaded class with this descriptor, as another class's loader sees it. Word.

@@ -164,6 +164,7 @@ impl LiveVm {
             }
             Question::MethodIn { object, offset } => self.call(n.method_in, [wrap_object(object), offset as u64]),
 
+            Question::WantsPositions => return word(self.test(n.wants_positions, [])),
             Question::ArrayBase(letter) => return word(self.int(n.array_base, [letter.into()])),
             Question::IsSubtype { sub, of } => return word(self.test(n.is_assignable, [NULL, of, NULL, sub])),
             Question::HasFinalizableSubclass(class) => {

@@ -54,7 +54,7 @@ extern "C" fn report() {
 fn connect() -> Result<Started, Unsupported> {
     let mut configuration = VmConfiguration { properties: properties(), ..VmConfiguration::default() };
     configuration.check_version()?;
-    call(Native::find("registerNatives", "")?)?;
+    call(Native::find("registerNatives", "", 'V')?)?;
     let natives: &Natives = Box::leak(Box::new(Natives::find()?));
     let [fields, constants, addresses, _, intrinsics] = heap::elements(call(natives.configuration)?)[..] else {
         return Err(Unsupported("Sargasso cannot read the configuration of this build of the JDK.".to_owned()));
@@ -93,7 +93,7 @@ fn unnamed_intrinsic(intrinsic: Handle) -> Option<(String, i64)> {
 
 /// The system properties. A JDK that is too old to have this way of reading them gives none.
 fn properties() -> Vec<(String, String)> {
-    let Ok(first) = Native::find("readSystemPropertiesInfo", "L") else { return Vec::new() };
+    let Ok(first) = Native::find("readSystemPropertiesInfo", "L", 'J') else { return Vec::new() };
     let layout = heap::array(vec![0; 12], 4);
     // SAFETY: the method fills in the offsets of a node's fields, and returns the head of a list that is never freed.
     unsafe {

@@ -65,7 +65,8 @@ pub fn call(method: &Member, arguments: &[u64]) -> u64 {
         "compileMethod" => compile(arguments),
         // HotSpot records the runtime only when it is asked for through this native method.
         "getRuntime" => {
-            let initialize = Native::find("initializeRuntime", "").unwrap_or_else(|reason| startup::refuse(reason));
+            let initialize =
+                Native::find("initializeRuntime", "", 'L').unwrap_or_else(|reason| startup::refuse(reason));
             // SAFETY: it takes no arguments.
             unsafe { initialize.call([]) }.unwrap_or(NULL)
         }

@@ -13,7 +13,7 @@ use crate::{
     Origin, Register,
 };
 use sargasso_ir::nodes::Trap;
-use sargasso_ir::{Bailout, NodeId, ValueClass};
+use sargasso_ir::{Bailout, NodeId, Position, ValueClass};
 
 type Outcome = Result<(), Bailout>;
 
@@ -105,6 +105,7 @@ impl<M: Machine> Scratch<M> {
         code.saved_registers.push((M::FRAME_POINTER, frame.size - 16));
 
         host.enter(a, &frame)?;
+        let (lir, selection) = (job.lir, job.selection);
         let (unwinder, block, next_block, instruction, operand) = Default::default();
         let mut emitter =
             Emitter { job, a, host, code, plan, slow_paths, frame, unwinder, block, next_block, instruction, operand };
@@ -113,9 +114,31 @@ impl<M: Machine> Scratch<M> {
         host.finish(a);
         let end = a.here();
         a.finish(&mut code.bytes, &mut code.sites)?;
-        code.origins.extend(a.origins());
+        if lir.wants_origins {
+            let node = |index: u32| lir.instructions[index as usize].node;
+            code.origins.extend(a.origins().map(|(offset, index)| (offset, index.map_or(NodeId::NONE, node))));
+        }
+        if !selection.positions.is_empty() {
+            list_positions(a.origins(), &selection.positions, &mut code.positions);
+        }
         code.instructions_size = a.offset_of(end);
         Ok(())
+    }
+}
+
+/// Turns the starts of instructions into the ends of runs with one position. The prologue has the function's first.
+fn list_positions(
+    origins: impl Iterator<Item = (u32, Option<u32>)>,
+    positions: &[Position],
+    runs: &mut Vec<(u32, Position)>,
+) {
+    let (mut start, mut position) = (0, Position::default());
+    for (end, next) in origins {
+        if end > start {
+            runs.pop_if(|run| run.1 == position);
+            runs.push((end, position));
+        }
+        (start, position) = (end, next.map_or(position, |index| positions[index as usize]));
     }
 }
 
@@ -168,9 +191,8 @@ impl<M: Machine> Emitter<'_, M> {
 
     /// The moves in front of an instruction, and its slow path, count as its own.
     fn note_origin(&mut self, instruction: Option<u32>) {
-        let lir = self.job.lir;
-        if lir.wants_origins {
-            self.a.note_origin(instruction.map_or(NodeId::NONE, |index| lir.instructions[index as usize].node));
+        if self.job.lir.wants_origins || self.job.conventions.lists_positions {
+            self.a.note_origin(instruction);
         }
     }
 

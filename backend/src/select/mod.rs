@@ -14,7 +14,7 @@ use crate::{Access, Block, Constant, Constraint, Conventions, Instruction, Lir, 
 use crate::{Stop, Value};
 use sargasso_ir::analysis::{BlockId, Schedule};
 use sargasso_ir::nodes::*;
-use sargasso_ir::{Bailout, Graph, Location, NodeId, NodeMap, Role, ValueClass};
+use sargasso_ir::{Bailout, Graph, Location, NodeId, NodeMap, Position, Role, ValueClass};
 use std::sync::Arc;
 
 #[derive(Clone, Copy, Default)]
@@ -31,6 +31,8 @@ pub struct Selection<M: Machine> {
     /// The parts of operations that are too large to stand in each.
     pub tables: Vec<Arc<SwitchTable>>,
     pub stub_calls: Vec<StubCall<M>>,
+    /// Where each instruction comes from, if the host wants to know.
+    pub positions: Vec<Position>,
     nodes: NodeMap<NodeInfo>,
     /// Each block's index in the layout.
     places: Vec<u32>,
@@ -38,8 +40,8 @@ pub struct Selection<M: Machine> {
 
 impl<M: Machine> Default for Selection<M> {
     fn default() -> Self {
-        let (operations, tables, stub_calls, nodes, places) = Default::default();
-        Self { operations, tables, stub_calls, nodes, places }
+        let (operations, tables, stub_calls, positions, nodes, places) = Default::default();
+        Self { operations, tables, stub_calls, positions, nodes, places }
     }
 }
 
@@ -108,6 +110,10 @@ impl<'a, 'w, M: Machine> Selector<'a, 'w, M> {
         let count = self.lir.instructions.len() as u32;
         for Block { instructions, .. } in &mut self.lir.blocks {
             *instructions = count - instructions.start..count - instructions.end;
+        }
+        self.selection.positions.clear();
+        if self.conventions.lists_positions {
+            self.selection.positions.extend(self.lir.instructions.iter().map(|it| self.g.position(it.node)));
         }
         self.failure.map_or(Ok(()), Err)
     }

@@ -2,6 +2,7 @@
 //!
 //! The stream is little-endian and unaligned. `docs/hotspot.md` gives its grammar.
 
+mod positions;
 mod states;
 
 use crate::config::{Codes, Config};
@@ -9,7 +10,7 @@ use crate::runtime::HotSpot;
 use crate::shapes::{MethodShapes, VM_CALL};
 use crate::{Address, Answer, Installation, Question, Task, Vm};
 use sargasso_backend::{Code, Site, SiteKind};
-use sargasso_ir::Bailout;
+use sargasso_ir::{Bailout, Position};
 use sargasso_java::{Assumption, Metadata};
 
 /// The size of the header of the stream's one chunk: a pointer to the next, and a length.
@@ -67,9 +68,9 @@ impl<'a> Stream<'a> {
         self
     }
 
-    fn sizes(&mut self) -> &mut Self {
+    fn sizes(&mut self, positions: usize) -> &mut Self {
         let code = self.code;
-        self.u32(code.sites.len() as u32).u32(code.bytes.len() as u32).u32(code.frame_size)
+        self.u32((code.sites.len() + positions) as u32).u32(code.bytes.len() as u32).u32(code.frame_size)
     }
 
     /// Writes a site that needs no state and no metadata, if it is one.
@@ -111,7 +112,7 @@ impl<'a> Stream<'a> {
 
 pub fn stub(config: &Config, vm: &dyn Vm, name: &str, code: &Code) -> Result<Address, Bailout> {
     let mut stream = Stream::new(&config.codes, code, 0, Some(name));
-    stream.sizes().u32(0).u8(8).u16(0).u16(0).u16(0);
+    stream.sizes(0).u32(0).u8(8).u16(0).u16(0).u16(0);
     code.sites.iter().for_each(|site| stream.u32(site.offset).plain_site(site.kind));
     stream.send(vm, Installation::default()).map_err(|rejection| match rejection {
         Rejection::ForNow => Bailout::new("the code cache has no room for the stubs"),
@@ -142,9 +143,10 @@ pub fn method(
     writer.dependencies();
 
     let linked_calls = code.sites.iter().filter(|site| matches!(site.kind, SiteKind::Invoke { .. })).count();
+    let positions = writer.positions();
     let stream = writer
         .stream
-        .sizes()
+        .sizes(positions.len())
         .u32(shapes.rescue_slot)
         .u8(0)
         .u32(8 * classes.len() as u32)
@@ -156,7 +158,7 @@ pub fn method(
     for (&class, offset) in classes.iter().zip((0..).step_by(8)) {
         stream.u32(offset).u8(codes.patch_class).u64(host.metadata.klass(class).address);
     }
-    code.sites.iter().for_each(|site| writer.site(site));
+    writer.sites(&positions);
     let (data, failure_list) = (vec![0; 8 * classes.len()], host.metadata.failure_list);
     let installation = Installation {
         is_method: true,
@@ -204,6 +206,18 @@ impl MethodWriter<'_> {
         methods.dedup();
         stream.u16(methods.len());
         methods.into_iter().for_each(|method| _ = stream.u64(metadata.vm_method(method).address));
+    }
+
+    /// The installer takes sites and positions as one list, by offset.
+    fn sites(&mut self, positions: &[(u32, Position)]) {
+        let mut positions = positions.iter().copied().peekable();
+        for site in &self.stream.code.sites {
+            while let Some(earlier) = positions.next_if(|&(offset, _)| offset <= site.offset) {
+                self.position(earlier);
+            }
+            self.site(site);
+        }
+        positions.for_each(|rest| self.position(rest));
     }
 
     fn site(&mut self, &Site { offset, kind }: &Site) {

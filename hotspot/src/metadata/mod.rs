@@ -164,6 +164,11 @@ impl VmMetadata {
         })
     }
 
+    /// Whether `-XX:+DebugNonSafepoints` is on, or an agent listens for compiled code, as profilers do.
+    pub fn wants_positions(&self) -> bool {
+        self.vm.ask(&Question::WantsPositions).is_true()
+    }
+
     /// Whether a null check may be left to a fault, which cannot say which check it was.
     pub fn may_fault_on_null(&self) -> bool {
         self.config.flags.faults_on_null && self.traps()[0] < MAX_ANONYMOUS_TRAPS

@@ -135,7 +135,8 @@ impl<'a> MethodShapes<'a> {
 impl Host<X64> for MethodShapes<'_> {
     fn conventions(&self) -> Conventions {
         let usual = conventions(self.config);
-        Conventions { frame_words: 1, reserved: usual.reserved | self.withheld, ..usual }
+        let lists_positions = self.host.metadata.wants_positions();
+        Conventions { frame_words: 1, reserved: usual.reserved | self.withheld, lists_positions, ..usual }
     }
 
     fn enter(&mut self, a: &mut Assembler, frame: &FrameLayout) -> Result<(), Bailout> {

@@ -27,6 +27,11 @@ pub fn parameter_letters(signature: &str) -> impl Iterator<Item = char> {
     })
 }
 
+/// The same for its result.
+pub fn result_letter(signature: &str) -> Option<char> {
+    signature.split_once(')')?.1.chars().next().map(|first| if first == '[' { 'L' } else { first })
+}
+
 /// The value of a type whose upper bytes are garbage.
 pub fn narrow(letter: char, bits: u64) -> u64 {
     match letter {
