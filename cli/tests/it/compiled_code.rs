@@ -1,6 +1,7 @@
 //! What the installed code is like, and what becomes of it.
 
 use crate::harness::{INTERNALS, Program};
+use crate::tools::DEBUGGER;
 
 const ALONE: [&str; 4] = ["-Xbatch", INTERNALS, "-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Gallery::*"];
 
@@ -9,7 +10,7 @@ fn gallery() -> Program {
 }
 
 /// The graphs of a method as it goes to the back end, one for each compilation.
-fn final_graphs<'a>(dumps: &'a str, method: &str) -> Vec<&'a str> {
+pub fn final_graphs<'a>(dumps: &'a str, method: &str) -> Vec<&'a str> {
     let graphs = dumps.split("== ").filter_map(|dump| dump.strip_prefix(&format!("{method} after low ==\n")));
     graphs.map(|graph| graph.split("\n\n").next().unwrap()).collect()
 }
@@ -103,12 +104,11 @@ fn a_loop_that_begins_by_throwing_can_be_invalidated_at_its_poll() {
 
 #[test]
 fn states_keep_the_arguments_for_a_debugger() {
-    let debugger = "-agentlib:jdwp=transport=dt_socket,server=y,suspend=n,quiet=y,address=127.0.0.1:0";
     let keeps_arguments = |flags: &[&str]| {
         let (_, dumps) = gallery().dump("staticCall", &[&ALONE, flags].concat(), &[]);
         final_graphs(&dumps, "Gallery.staticCall")[0].contains("FrameState(_, v2")
     };
-    assert_eq!([keeps_arguments(&[]), keeps_arguments(&[debugger])], [false, true]);
+    assert_eq!([keeps_arguments(&[]), keeps_arguments(&[DEBUGGER])], [false, true]);
 }
 
 #[test]

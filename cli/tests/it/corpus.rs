@@ -1,6 +1,7 @@
 //! Programs that provoke miscompilation give the interpreter's output, however the VM is set up.
 
 use crate::harness::{JDK, Program, in_project, is_soak, sargasso};
+use crate::tools::{DEBUGGER, POSITIONS};
 use std::fs;
 
 const COLLECTORS: [&str; 4] = ["-XX:+UseG1GC", "-XX:+UseZGC", "-XX:+UseSerialGC", "-XX:+UseParallelGC"];
@@ -78,6 +79,11 @@ fn with_other_layouts_and_processors() {
 #[test]
 fn while_compiling_in_the_background() {
     check_all(&[()], |()| vec!["-XX:CompileThresholdScaling=0.02"]);
+}
+
+#[test]
+fn with_locals_for_a_debugger_and_positions_for_a_profiler() {
+    check_all(&[()], |()| [&["-Xbatch", DEBUGGER], POSITIONS].concat());
 }
 
 #[test]

@@ -60,8 +60,12 @@ impl Program {
         Self::at(&format!("cli/tests/java/{name}"))
     }
 
-    /// Compiles the sources, once a run.
     pub fn of(sources: &[PathBuf], main: &str) -> Self {
+        Self::compiled_with(&[], sources, main)
+    }
+
+    /// Compiles the sources with further options for `javac`, once a run.
+    pub fn compiled_with(options: &[&str], sources: &[PathBuf], main: &str) -> Self {
         static COMPILED: LazyLock<Mutex<HashMap<String, Arc<OnceLock<()>>>>> = LazyLock::new(Mutex::default);
         let classes = Path::new(env!("CARGO_TARGET_TMPDIR")).join("classes").join(main);
         let once = COMPILED.lock().unwrap().entry(main.to_owned()).or_default().clone();
@@ -70,6 +74,7 @@ impl Program {
             run(clean(Command::new(JDK.tool("javac")))
                 .args(["-J-XX:TieredStopAtLevel=1", INTERNALS, ANNOTATIONS, "-d"])
                 .arg(&classes)
+                .args(options)
                 .args(sources))
             .success();
         });
