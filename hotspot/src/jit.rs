@@ -204,7 +204,7 @@ impl Service<'_> {
             if is_recorded {
                 dumps.save_recording(&self.recording(&recorder, &result), id);
             }
-            if options.check_replay { self.check_replay(&recorder, result) } else { result }
+            if options.check_replay { self.check_replay(&recorder, dump.as_ref(), result) } else { result }
         } else {
             self.attempt.run(self.vm.clone(), &mut self.watcher, dump.as_mut())
         };
@@ -222,13 +222,21 @@ impl Service<'_> {
         Recording::new(setting, (self.name)().without_parameters(), &self.attempt, recorder.exchanges(), result)
     }
 
-    fn check_replay(&self, recorder: &Recorder, result: Result<Installed, Setback>) -> Result<Installed, Setback> {
+    fn check_replay(
+        &self,
+        recorder: &Recorder,
+        dump: Option<&Dump>,
+        result: Result<Installed, Setback>,
+    ) -> Result<Installed, Setback> {
         // A budget does not run out at the same place twice.
         if matches!(result, Err(Setback::ForGood(CompileError::OverBudget(_)))) {
             return result;
         }
         let (replay, attempt) = (Rc::new(recorder.replay()), Attempt { budget: Budget::default(), ..self.attempt });
-        let repeats = attempt.run(replay.clone(), &mut Watcher::new(attempt.options), None) == result;
+        // A dump has questions of its own.
+        let (mut watcher, mut dump) =
+            (Watcher::new(attempt.options), dump.map(|dump| self.jit.dumps.begin(dump.name())));
+        let repeats = attempt.run(replay.clone(), &mut watcher, dump.as_mut()) == result;
         if repeats && replay.was_followed() {
             result
         } else {

@@ -36,7 +36,7 @@ fn a_method_over_its_budget_gets_less_inlining_then_economy_and_is_then_refused(
         let (run, dumps) = budgeted(&format!("-Dsargasso.MaxCompilationNodes={nodes}"));
         let calls_part =
             dumps.rsplit_once("after low ==").map(|(_, last)| last.contains("function: Growing.part, freq"));
-        (dumps.matches("has failed ==").count(), calls_part, run.errors.contains("(Growing.whole"))
+        (dumps.matches("has failed ==").count(), calls_part, run.errors.contains("Growing.whole"))
     };
     assert_eq!(tries(100_000), (0, Some(false), false));
     assert_eq!(tries(250), (1, Some(true), false));
@@ -158,6 +158,6 @@ fn a_file_of_the_first_version_still_compiles() {
 
 #[test]
 fn an_idle_compiler_thread_gives_its_memory_back() {
-    let run = Program::named("Growing").run(&["-Xbatch", "-XX:JVMCICompilerIdleDelay=20"], &["1000"]).success();
+    let run = Program::named("Growing").run(&["-Xbatch", "-XX:JVMCICompilerIdleDelay=20"], &["1500"]).success();
     assert!(run.count("idle") > 0 && 4 * run.count("memory when idle") < run.count("peak memory"), "{run}");
 }

@@ -1,4 +1,4 @@
-/** A method that inlining makes much larger. With an argument, the program then rests for so many milliseconds. */
+/** A method that inlining makes much larger. An argument is the milliseconds to rest before and after. */
 public class Growing {
     static int part(int x, int[] table) {
         int sum = 0;
@@ -15,10 +15,13 @@ public class Growing {
     }
 
     public static void main(String[] arguments) throws InterruptedException {
+        // HotSpot counts no compiler thread as idle in its first second.
+        long rest = arguments.length > 0 ? Long.parseLong(arguments[0]) : 0;
+        Thread.sleep(rest);
         int[] table = {3, 1, 4, 1, 5};
         int hash = 0;
         for (int i = 0; i < 20_000; i++) hash = hash * 31 + whole(i, table);
         System.out.println(hash);
-        if (arguments.length > 0) Thread.sleep(Long.parseLong(arguments[0]));
+        Thread.sleep(rest);
     }
 }
