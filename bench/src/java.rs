@@ -23,6 +23,9 @@ pub struct Options {
     /// The time after which a JVM is stopped, even if it is still compiling
     #[arg(long, default_value_t = 60)]
     seconds: u64,
+    /// Runs Sargasso in economy
+    #[arg(long)]
+    economy: bool,
     /// What `sargasso flags` prints
     #[arg(long, env = "SARGASSO_FLAGS", hide = true, allow_hyphen_values = true)]
     flags: String,
@@ -37,7 +40,8 @@ struct Runs<'a> {
 pub fn run(options: &Options) -> Result<()> {
     let (jdk, classes) = (Jdk::find()?, tempfile::tempdir()?);
     compile(&jdk, classes.path())?;
-    let own_flags = shlex::split(&options.flags).context("the flags are badly quoted")?;
+    let mut own_flags = shlex::split(&options.flags).context("the flags are badly quoted")?;
+    own_flags.extend(options.economy.then(|| "-Dsargasso.CompilerConfiguration=economy".to_owned()));
     let compilers = [
         Compiler {
             name: "Sargasso",
@@ -82,7 +86,7 @@ pub fn run(options: &Options) -> Result<()> {
     Ok(())
 }
 
-fn compile(jdk: &Jdk, classes: &Path) -> Result<()> {
+pub fn compile(jdk: &Jdk, classes: &Path) -> Result<()> {
     let sources = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/java"))?.map(|entry| Ok(entry?.path()));
     let status =
         Command::new(jdk.tool("javac")).arg("-d").arg(classes).args(sources.collect::<Result<Vec<_>>>()?).status()?;
@@ -110,9 +114,9 @@ fn report(all: &[Runs<'_>]) {
     print_table("All forks gave C2's checksum", &["workload", "requests", "installed", "forks stopped early"], rows);
 }
 
-/// Prints the medians of a figure, and its ratios to C2's in the same round.
+/// Prints the medians of a figure, and its ratios in the same round.
 fn compare(all: &[Runs<'_>], title: &str, decimals: usize, figure: impl Fn(&Fork) -> f64) {
-    let ratio = |forks: &[Fork; 3], compiler: usize| figure(&forks[compiler]) / figure(&forks[1]);
+    let ratio = |forks: &[Fork; 3], [compiler, peer]: [usize; 2]| figure(&forks[compiler]) / figure(&forks[peer]);
     let row = |name: &str, runs: &[Runs<'_>]| {
         let medians = |compiler: usize| {
             runs.iter().map(|runs| median(runs.rounds.iter().map(|forks| figure(&forks[compiler])))).collect::<Vec<_>>()
@@ -123,8 +127,8 @@ fn compare(all: &[Runs<'_>], title: &str, decimals: usize, figure: impl Fn(&Fork
             ratio_with_interval(&(0..runs[0].rounds.len()).map(|round| of_round(round, compiler)).collect::<Vec<_>>())
         };
         let figures = [0, 1, 2].map(|compiler| format!("{:.decimals$}", geometric_mean(medians(compiler))));
-        [name.to_owned()].into_iter().chain(figures).chain([0, 2].map(ratios)).collect()
+        [name.to_owned()].into_iter().chain(figures).chain([[0, 1], [2, 1], [0, 2]].map(ratios)).collect()
     };
     let rows = all.chunks(1).map(|one| row(one[0].workload, one)).chain([row("geometric mean", all)]);
-    print_table(title, &["workload", "Sargasso", "C2", "C1", "Sargasso / C2", "C1 / C2"], rows);
+    print_table(title, &["workload", "Sargasso", "C2", "C1", "Sargasso / C2", "C1 / C2", "Sargasso / C1"], rows);
 }

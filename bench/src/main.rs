@@ -1,6 +1,7 @@
 //! Measures Sargasso beside its peers. Run it through `cargo xtask bench`.
 
 mod allocation;
+mod footprint;
 mod fork;
 mod ir;
 mod java;
@@ -15,6 +16,8 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask bench")]
 enum Benchmark {
+    /// The time for hello world and the most memory for a compilation, beside the stock JDK
+    Footprint(footprint::Options),
     /// Compile time and memory for functions of several shapes and sizes, beside Cranelift
     Ir(ir::Options),
     /// Peak time and compile speed on Java programs, beside C2 and C1
@@ -29,6 +32,7 @@ enum Benchmark {
 
 fn main() -> anyhow::Result<()> {
     match Benchmark::parse() {
+        Benchmark::Footprint(options) => footprint::run(&options),
         Benchmark::Ir(options) => ir::run(&options),
         Benchmark::Java(options) => java::run(&options),
         Benchmark::Storage(options) => storage::run(&options),

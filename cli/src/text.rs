@@ -37,7 +37,7 @@ impl Input {
 pub struct Opt {
     #[command(flatten)]
     input: Input,
-    /// The phases in order, with commas between them. `high`, `mid`, `low` and `all` are the suites
+    /// The phases in order, with commas between them. `high`, `mid`, `low`, `all` and `economy` are the suites
     #[arg(short, long, value_delimiter = ',', default_value = "high")]
     phases: Vec<String>,
 }

@@ -1,4 +1,5 @@
-//! Sends finished dumps to IGV or into files, and recordings and diagnoses into files beside them. No failure here stops the program.
+//! Sends finished dumps to IGV or into files, and recordings and diagnoses into files beside them. No failure here
+//! stops the program.
 
 use crate::Options;
 use crate::failures::Diagnosis;

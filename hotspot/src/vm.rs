@@ -105,7 +105,8 @@ pub enum Question {
     ReadField { object: Address, offset: i64, letter: char },
     /// The method at an offset of a `ResolvedMethodName`. Word.
     MethodIn { object: Address, offset: i32 },
-    /// The address of [`STRESS_COUNTERS`](crate::STRESS_COUNTERS) four-byte cells that only compiled code touches. Word.
+    /// The address of [`STRESS_COUNTERS`](crate::STRESS_COUNTERS) four-byte cells that only compiled code touches.
+    /// Word.
     StressCounters,
     /// Stores four bytes. Nothing.
     Write { address: Address, value: u32 },

@@ -1,4 +1,5 @@
-//! Watches one compilation: its times, and its inlining if that is to be traced. It also says which phases are left out.
+//! Watches one compilation: its times, and its inlining if that is to be traced. It also says which phases are left
+//! out.
 
 use crate::attempt::Effort;
 use crate::dumps::tell;

@@ -93,7 +93,8 @@ fn lay_out_once(part: &Part, seed: u64) -> Layout {
 }
 
 impl Layout {
-    /// The library orders each row for few crossings alone, and so can leave a mention at the other side of the picture.
+    /// The library orders each row for few crossings alone, and so can leave a mention at the other side of the
+    /// picture.
     fn bring_near(&mut self, part: &Part, index: usize, link: &Link) {
         let [mention, node] =
             if part.figures[link.upper].is_mention { [link.upper, link.lower] } else { [link.lower, link.upper] };

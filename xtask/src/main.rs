@@ -29,7 +29,7 @@ enum Task {
     Fuzz(Passed),
     /// Draws the pictures of `docs/gallery.md` anew
     Gallery,
-    /// Runs a benchmark: `ir`, `wasm`, `java`, `storage` or `view`
+    /// Runs a benchmark: `ir`, `wasm`, `java`, `footprint`, `storage` or `view`
     #[command(disable_help_flag = true)]
     Bench(Passed),
     /// Checks the format, and runs clippy on all code
@@ -65,7 +65,7 @@ fn main() -> Result<()> {
     let (task, sh, cargo) = (Task::parse(), Shell::new()?, std::env::var("CARGO").unwrap_or("cargo".into()));
     sh.change_dir(Path::new(env!("CARGO_MANIFEST_DIR")).parent().context("xtask is in no workspace")?);
     let needs_jdk = match &task {
-        Task::Bench(passed) => passed.starts_with("java"),
+        Task::Bench(passed) => passed.starts_with("java") || passed.starts_with("footprint"),
         Task::Fuzz(passed) => passed.starts_with("java") || passed.starts_with("classes"),
         other => !matches!(other, Task::Lint | Task::Test { aarch64: true, .. }),
     };

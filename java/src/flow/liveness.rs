@@ -86,8 +86,8 @@ impl Flow {
         live != before
     }
 
-    /// The type of a local at the start of the block that is entered, if it is live there. Verified code reads it as one
-    /// type on all paths.
+    /// The type of a local at the start of the block that is entered, if it is live there. Verified code reads it as
+    /// one type on all paths.
     pub fn type_of_local(&self, block: u32, local: usize) -> Option<BasicType> {
         if let Some(&Some(basic)) = self.held_at_entry.get(local) {
             return Some(basic);

@@ -1,0 +1,6 @@
+/** A program that ends before anything is hot. */
+public class Hello {
+    public static void main(String[] arguments) {
+        System.out.println("Hello");
+    }
+}
