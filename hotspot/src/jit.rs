@@ -260,8 +260,6 @@ impl Service<'_> {
         let (result, recorder) = self.record(Some(&mut dump));
         let diagnosis = Diagnosis { first: &setback, dump: &dump, recording: &self.recording(&recorder, &result) };
         dumps.save_diagnosis(&diagnosis, self.attempt.task.id);
-        result
-            .and_then(|installed| if action == FailureAction::ExitVM { Err(setback.clone()) } else { Ok(installed) })
-            .map_err(|_| setback)
+        result.ok().filter(|_| action != FailureAction::ExitVM).ok_or(setback)
     }
 }

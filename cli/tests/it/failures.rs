@@ -161,3 +161,34 @@ fn an_idle_compiler_thread_gives_its_memory_back() {
     let run = Program::named("Growing").run(&["-Xbatch", "-XX:JVMCICompilerIdleDelay=20"], &["1500"]).success();
     assert!(run.count("idle") > 0 && 4 * run.count("memory when idle") < run.count("peak memory"), "{run}");
 }
+
+#[test]
+fn long_chains_and_deep_nests_need_no_deep_stack() {
+    let numbered = |count, line: &dyn Fn(usize) -> String| (0..count).map(line).collect::<String>();
+    let members = [
+        "record Link(Link next, int value) {} static Object kept;".to_owned(),
+        numbered(100, &|n| format!("static int call{n}(int x) {{ return call{}(x) + 1; }}", n + 1)),
+        "static int call100(int x) { return x; }".to_owned(),
+        format!(
+            "static int nest(int x) {{ int r = 0; {} {} return r; }}",
+            numbered(150, &|n| format!("if (x > {n}) {{ r = r * 3 + x;")),
+            "}".repeat(150)
+        ),
+        format!("static int chain(int x, int y) {{ {} return x; }}", "x = (x ^ y) * 3 + (x >>> 1);".repeat(2500)),
+        format!(
+            "static int list(int x) {{ Link l = null; {} if (x == 7) kept = l; return l.value; }}",
+            "l = new Link(l, x++);".repeat(300)
+        ),
+        "public static void main(String[] arguments) { int h = 0;
+            for (int i = 0; i < 12_000; i++) h = h * 31 + call0(i) + nest(i % 200) + chain(i, h) + list(i);
+            System.out.println(h); }"
+            .to_owned(),
+    ];
+    let folder = tempfile::tempdir().unwrap();
+    let source = folder.path().join("Deep.java");
+    fs::write(&source, format!("public class Deep {{ {} }}", members.join("\n"))).unwrap();
+    let program = Program::of(&[source], "Deep");
+    let flags = ["-Xbatch", "-XX:-TieredCompilation", "-XX:-DontCompileHugeMethods", "-XX:CompilerThreadStackSize=512"];
+    let run = program.run(&[&flags[..], &["-Dsargasso.InliningPolicy=everything"]].concat(), &[]);
+    assert!(run.expect(&program.interpreted(&[])).count("installed") > 100);
+}
