@@ -9,8 +9,6 @@ use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 use std::time::Duration;
 use wait_timeout::ChildExt;
 
-/// No run comes near this, unless it hangs.
-const TIME_LIMIT: Duration = Duration::from_secs(900);
 pub const INTERNALS: &str = "--add-exports=java.base/jdk.internal.misc=ALL-UNNAMED";
 const ANNOTATIONS: &str = "--add-exports=java.base/jdk.internal.vm.annotation=ALL-UNNAMED";
 
@@ -19,6 +17,11 @@ pub static JDK: LazyLock<Jdk> = LazyLock::new(|| Jdk::find().unwrap_or_else(|err
 /// Whether `cargo xtask soak` asks for the full matrices.
 pub fn is_soak() -> bool {
     std::env::var_os("SARGASSO_SOAK").is_some()
+}
+
+/// No run comes near this, unless it hangs.
+fn time_limit() -> Duration {
+    Duration::from_secs(if is_soak() { 3 * 3600 } else { 900 })
 }
 
 pub fn in_project(path: &str) -> PathBuf {
@@ -125,7 +128,7 @@ pub fn run(command: &mut Command) -> Run {
     let files = [(); 2].map(|()| tempfile::NamedTempFile::new().unwrap());
     let [out, errors] = files.each_ref().map(|file| File::create(file).unwrap());
     let mut child = command.stdin(Stdio::null()).stdout(out).stderr(errors).spawn().unwrap();
-    if child.wait_timeout(TIME_LIMIT).unwrap().is_none() {
+    if child.wait_timeout(time_limit()).unwrap().is_none() {
         child.kill().unwrap();
     }
     let (status, [out, errors]) = (child.wait().unwrap(), files.map(|file| fs::read_to_string(file).unwrap()));
