@@ -92,7 +92,8 @@ impl Java {
             return Some((call.function, true));
         }
         // The host links a call by its instruction, which names the linker.
-        self.linked_target(g, call, &method).map(|callee| (callee, false))
+        let callee = self.linked_target(g, call, &method)?;
+        can_link(&method, &self.metadata.method(callee)).then_some((callee, false))
     }
 
     /// The targets that the profile suggests, or else that of an interface's only implementor.
@@ -152,6 +153,15 @@ impl Java {
         let function = if call.dispatch == Dispatch::Direct { call.function } else { callee };
         b.invoke(&Call { function, dispatch: Dispatch::Direct, ..call.clone() }, handler, true)
     }
+}
+
+/// Whether a target takes and gives what a linker's call does. Nothing checks that on a path that never runs. The call
+/// may drop the result, and the target does not get the member that names it.
+fn can_link(linker: &Method, target: &Method) -> bool {
+    let (passed, taken) = (linker.argument_types(), target.argument_types());
+    let passed = &passed[..passed.len() - usize::from(linker.modifiers.is_static())];
+    passed.iter().map(|basic| basic.class()).eq(taken.iter().map(|basic| basic.class()))
+        && linker.result_type().class().is_none_or(|class| target.result_type().class() == Some(class))
 }
 
 /// The call's state with another operand stack: its own if `keeps_stack`, and then `pushed`.

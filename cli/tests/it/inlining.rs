@@ -1,6 +1,6 @@
 //! What is inlined, what the VM's flags say of that, and the trace of it.
 
-use crate::harness::{Program, Run, stock_java};
+use crate::harness::{Program, Run, in_project, stock_java};
 
 const TRACE: [&str; 3] = ["-Xbatch", "-XX:CompileCommand=quiet", "-Dsargasso.TraceInlining=true"];
 
@@ -68,4 +68,13 @@ fn streams_concatenation_and_string_switches_are_inlined_down_to_their_work() {
         let trace = Vec::from_iter(run.errors.lines().filter(|line| line.trim_start().starts_with('@'))).join("\n");
         assert!(trace.contains(decision), "{trace}");
     }
+}
+
+#[test]
+fn a_handle_is_not_inlined_into_a_call_with_another_signature() {
+    let patch = |folder: &std::path::Path| format!("--patch-module=java.base={}", folder.display());
+    let folder = in_project("cli/tests/java/java.base");
+    let sources = [folder.join("MismatchedHandle.java")];
+    let program = Program::compiled_with(&[&patch(&folder)], &sources, "java.lang.invoke.MismatchedHandle");
+    program.run(&["-Xbatch", &patch(&program.classes)], &[]).expect("90000\n");
 }
