@@ -60,11 +60,16 @@ fn threads_give_right_results_while_their_heap_is_verified_and_their_frames_deop
 
 /// A panic, or a flaw that the verifier or the checker finds, ends the VM.
 fn compile_the_world(part: &str, jars: &Path) -> Run {
-    let flags =
-        ["-Dsargasso.Verify=true", "-Dsargasso.CheckAllocation=true", "-Dsargasso.CompilationFailureAction=ExitVM"];
+    let flags = [
+        "-Dsargasso.Verify=true",
+        "-Dsargasso.CheckAllocation=true",
+        "-Dsargasso.CompilationFailureAction=ExitVM",
+        "-XX:ReservedCodeCacheSize=1g",
+    ];
     let run = run_on_world("CompileTheWorld", jars, &flags, &[part]);
     let methods = run.count("methods");
     assert!(methods > 0 && 1000 * (methods - run.count("compiled")) < methods, "{run}");
+    assert!(50 * run.count("unusable") < run.count("classes"), "{run}");
     assert!(100 * run.count("unlinked") < run.count("instructions"), "{run}");
     run
 }
@@ -97,12 +102,16 @@ fn compare_with_c2(jar: &str, classes: &str) {
     let libraries = std::env::join_paths(libraries).unwrap().into_string().unwrap();
     let program = Program::compiled_with(&["-cp", &libraries], &sources(&["LibrarySuite"]), "LibrarySuite");
     let outcomes = |java: &mut std::process::Command| {
-        java.current_dir(&jars).args(["-Xbatch", "-XX:CompileThresholdScaling=0.05"]);
-        java.arg(class_path(&program, jars.path())).args(["LibrarySuite", jar, classes, "outcomes"]);
+        java.current_dir(&jars).arg(class_path(&program, jars.path())).args(["LibrarySuite", jar, classes, "outcomes"]);
         (run(java).success(), fs::read_to_string(jars.path().join("outcomes")).unwrap())
     };
     let (_, expected) = outcomes(&mut stock_java());
-    let (run, actual) = outcomes(sargasso().args(["java", "-Dsargasso.Statistics=true"]));
+    let (run, actual) = outcomes(sargasso().args([
+        "java",
+        "-Xbatch",
+        "-XX:CompileThresholdScaling=0.05",
+        "-Dsargasso.Statistics=true",
+    ]));
     println!("{jar}: {} tests, {} installed", actual.lines().count(), run.count("installed"));
     expected.lines().zip(actual.lines()).for_each(|(expected, actual)| assert_eq!(actual, expected));
     assert_eq!(actual.lines().count(), expected.lines().count());

@@ -15,7 +15,7 @@ public class CompileTheWorld {
             if (VM.compileInitializer(type)) compiled++;
             else System.out.println("not compiled: the initializer of " + type);
         }
-        System.err.printf("classes: %d%nunloadable: %d%nuninitialized: %d%n", world.classes, world.unloadable, world.uninitialized);
+        System.err.printf("classes: %d%nunusable: %d%n", world.classes, world.unusable);
         System.err.printf("instructions: %d%nunlinked: %d%njsr: %d%n", world.instructions, world.unlinked, world.subroutineCalls);
         System.err.printf("methods: %d%ncompiled: %d%n", world.methods.size() + world.withInitializers.size(), compiled);
         // Initializers have started threads.

@@ -29,7 +29,7 @@ class World {
     final List<Class<?>> withInitializers = new ArrayList<>();
     /** Those that have bytecode. */
     final List<Executable> methods = new ArrayList<>();
-    int classes, unloadable, uninitialized, instructions, unlinked, subroutineCalls;
+    int classes, unusable, instructions, unlinked, subroutineCalls;
 
     /** A part is a jar on the class path, or a module of the JDK, or a folder in one such as {@code java.base/java/io}. */
     World(String part) throws IOException {
@@ -47,7 +47,7 @@ class World {
     private void add(ClassModel model) {
         classes++;
         try {
-            Class<?> type = load(model.thisClass().asInternalName().replace('/', '.'));
+            Class<?> type = Class.forName(model.thisClass().asInternalName().replace('/', '.'));
             Stream.<Executable>concat(Stream.of(type.getDeclaredConstructors()), Stream.of(type.getDeclaredMethods()))
                     .filter(method -> (method.getModifiers() & (Modifier.ABSTRACT | Modifier.NATIVE)) == 0)
                     .forEach(methods::add);
@@ -57,18 +57,9 @@ class World {
                 model.methods().stream().filter(declared -> isSame(declared, method))
                         .forEach(declared -> declared.code().ifPresent(code -> link(method, code)));
             }
-        } catch (ClassNotFoundException | LinkageError needsAnotherLibrary) {
-            unloadable++;
-        }
-    }
-
-    private Class<?> load(String name) throws ClassNotFoundException {
-        try {
-            return Class.forName(name);
-        } catch (Error failedInitializer) {
-            Class<?> type = Class.forName(name, false, World.class.getClassLoader());
-            uninitialized++;
-            return type;
+        } catch (ClassNotFoundException | Error needsAnotherLibraryOrSystem) {
+            // WhiteBox initializes a method's class too, so it cannot be given these.
+            unusable++;
         }
     }
 
