@@ -58,15 +58,18 @@ fn threads_give_right_results_while_their_heap_is_verified_and_their_frames_deop
     assert_eq!(run.out.lines().filter(|line| line.starts_with("passed")).count().to_string(), jvms, "{run}");
 }
 
-/// A panic, or a flaw that the verifier or the checker finds, ends the VM.
+/// A panic, or a flaw that the verifier or the checker finds, fails it. A method over its budget is only refused.
 fn compile_the_world(part: &str, jars: &Path) -> Run {
     let flags = [
         "-Dsargasso.Verify=true",
         "-Dsargasso.CheckAllocation=true",
-        "-Dsargasso.CompilationFailureAction=ExitVM",
+        "-Dsargasso.CompilationFailureAction=Print",
+        "-Dsargasso.MaxCompilationProblemsPerAction=0",
         "-XX:ReservedCodeCacheSize=1g",
     ];
     let run = run_on_world("CompileTheWorld", jars, &flags, &[part]);
+    let mut failures = run.errors.lines().filter(|line| line.contains("has failed to compile"));
+    assert!(failures.all(|line| line.contains("more than its budget")), "{run}");
     let methods = run.count("methods");
     assert!(methods > 0 && 1000 * (methods - run.count("compiled")) < methods, "{run}");
     assert!(50 * run.count("unusable") < run.count("classes"), "{run}");
