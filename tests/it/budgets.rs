@@ -4,8 +4,10 @@ use crate::support::Notes;
 use sargasso::{Budget, CompileError, Error, Function, Jit, Options, OverBudget};
 use std::time::Duration;
 
+type Unary = Function<fn(i64) -> i64>;
+
 /// Multiplies its argument by itself plus one, so many times.
-fn chain(jit: &Jit, length: usize) -> Result<Function<fn(i64) -> i64>, Error> {
+fn chain(jit: &Jit, length: usize) -> Result<Unary, Error> {
     jit.compile("chain", |b| b.ret((0..length).fold(b.parameter(0), |x, _| b.mul(x, b.add(x, 1)))))
 }
 

@@ -2,8 +2,9 @@
 
 use crate::harness::{JDK, Program, in_project, is_soak, run, sargasso, stock_java};
 use crate::installs::{Installs, QUIET};
+use crate::maven;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 
 /// Runs a program of the corpus that allocates, stores references and calls.
@@ -134,21 +135,13 @@ fn the_native_methods_of_truffle_link_and_find_no_isolate() {
         .expect("isolate 0\n");
 }
 
-/// Has Maven copy GraalJS and what it needs to a folder.
-fn fetch_graal_js(folder: &Path) {
-    let mut maven = Command::new("mvn");
-    maven.args(["--batch-mode", "--quiet", "--file"]).arg(in_project("cli/tests/java/graal-js.pom"));
-    run(maven.arg("dependency:copy-dependencies").arg(format!("-DoutputDirectory={}", folder.display()))).success();
-}
-
 /// Only a soak runs it, as it needs Maven and its repository.
 #[test]
 fn an_application_that_embeds_graal_js_evaluates_a_script() {
     if !is_soak() {
         return;
     }
-    let jars = tempfile::tempdir().unwrap();
-    fetch_graal_js(jars.path());
+    let jars = maven::fetch("graal-js");
     // Truffle looks for a compiler only if this flag has added JVMCI's module.
     for flags in [&[][..], &["-XX:+EnableJVMCI"]] {
         let (installs, mut java) = (Installs::new(), sargasso());
